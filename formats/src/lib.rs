@@ -1,0 +1,1 @@
+//! The sections through which a compiler and Tatin meet.

@@ -1,0 +1,6 @@
+//! Tatin shows a compiler's output from the source down to the machine code, and checks it.
+
+pub mod cli;
+#[cfg(feature = "gui")]
+pub mod gui;
+pub mod inspect;

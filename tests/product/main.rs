@@ -1,0 +1,1 @@
+//! Tests of both programs that need only Rust and `cc`.

@@ -1,0 +1,1 @@
+//! Tests that compare with other compilers and tools, and fail if one is absent.
