@@ -1,1 +1,3 @@
 //! The Tart compiler.
+
+pub mod flow;
