@@ -5,9 +5,11 @@
 #![deny(missing_docs)]
 
 mod error;
+pub mod flow;
 pub mod module;
 pub mod origins;
 pub mod record;
+pub mod roots;
 pub mod source;
 pub mod tree;
 
