@@ -1,1 +1,3 @@
 //! What a binary holds.
+
+pub mod graph;

@@ -21,7 +21,11 @@ impl Display for Dot<'_> {
         let Self(diagram) = self;
         let layout = diagram.layout();
         writeln!(out, "digraph \"{}\" {{", escaped(&diagram.title, usize::MAX))?;
-        writeln!(out, "  node [shape=box, fixedsize=true, fontname=monospace, fontsize={}];", FONT_SIZE - 1.0)?;
+        writeln!(
+            out,
+            "  node [shape=box, fixedsize=true, fontname=monospace, fontsize={}];",
+            FONT_SIZE - 1.0
+        )?;
         for (index, (block, rect)) in diagram.blocks.iter().zip(&layout.blocks).enumerate() {
             write!(out, "  b{index} [label=")?;
             // Graphviz limits the length of one quoted string, but not of a concatenation.

@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::diagram::{
-    CHAR_WIDTH, Diagram, DiagramBlock, Edge, FONT_SIZE, LINE_HEIGHT, MAX_COLUMNS, PADDING, TITLE_HEIGHT, clipped,
+    CHAR_WIDTH, Diagram, DiagramBlock, Edge, FONT_SIZE, LINE_HEIGHT, MAX_COLUMNS, PADDING, TITLE_HEIGHT,
+    clipped,
 };
 use super::layout::{Point, Rect, Route};
 
@@ -62,7 +63,11 @@ fn write_block(out: &mut Formatter<'_>, block: &DiagramBlock, rect: &Rect) -> fm
     let Rect { x, y, width, height } = rect;
     writeln!(out, r##"<g class="block" transform="translate({x} {y})" fill="#1f2430">"##)?;
     writeln!(out, r##"<rect width="{width}" height="{height}" rx="4" fill="#f8f9fb" stroke="#8b94a5"/>"##)?;
-    writeln!(out, r#"<text x="{PADDING}" y="15" font-weight="bold">{}</text>"#, escaped(&block.title, MAX_COLUMNS))?;
+    writeln!(
+        out,
+        r#"<text x="{PADDING}" y="15" font-weight="bold">{}</text>"#,
+        escaped(&block.title, MAX_COLUMNS)
+    )?;
     for (index, line) in block.lines.iter().enumerate() {
         let baseline = TITLE_HEIGHT + (index + 1) as f32 * LINE_HEIGHT;
         writeln!(out, r#"<text x="{PADDING}" y="{baseline}">{}</text>"#, escaped(line, MAX_COLUMNS))?;

@@ -34,7 +34,8 @@ pub(super) fn place(graph: &Graph<'_>, rows: &Rows, order: &Order) -> Columns {
 }
 
 fn extent(x: &[f32], halves: &[f32]) -> (f32, f32) {
-    let widen = |(left, right): (f32, f32), (x, half): (&f32, &f32)| (left.min(x - half), right.max(x + half));
+    let widen =
+        |(left, right): (f32, f32), (x, half): (&f32, &f32)| (left.min(x - half), right.max(x + half));
     x.iter().zip(halves).fold((f32::MAX, f32::MIN), widen)
 }
 
@@ -50,7 +51,8 @@ impl Outline {
     /// Packs `next` against the right side, top rows level. Returns how far it had to move.
     fn append(&mut self, mut next: Outline) -> f32 {
         let overlaps = self.rows.iter().rev().zip(next.rows.iter().rev());
-        let needed = overlaps.map(|(ours, theirs)| ours.1 + self.shift - theirs.0 - next.shift).reduce(f32::max);
+        let needed =
+            overlaps.map(|(ours, theirs)| ours.1 + self.shift - theirs.0 - next.shift).reduce(f32::max);
         let distance = needed.unwrap_or(0.0);
         next.shift += distance;
         if next.rows.len() > self.rows.len() {

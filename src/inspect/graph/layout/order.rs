@@ -58,7 +58,11 @@ pub(super) fn arrange(graph: &Graph<'_>, rows: &Rows) -> Order {
 }
 
 /// Adds the lanes to `spans`. Returns each edge's lane, and each lane's longest edge.
-fn open_lanes(graph: &Graph<'_>, rows: &Rows, spans: &mut Vec<Range<usize>>) -> (Vec<Option<usize>>, Vec<usize>) {
+fn open_lanes(
+    graph: &Graph<'_>,
+    rows: &Rows,
+    spans: &mut Vec<Range<usize>>,
+) -> (Vec<Option<usize>>, Vec<usize>) {
     let mut lane_of = vec![None; graph.edges.len()];
     let mut longest_edges = Vec::new();
     let mut shared = FxHashMap::default();

@@ -30,7 +30,9 @@ pub(super) fn place(graph: &Graph<'_>, order: &Order, columns: &Columns) -> Port
     };
     // A lane that goes back passes beside the block, so its port is outermost, and far lanes wrap near ones.
     let rank = |block: usize, edge: usize, far: f32| match order.lane_of[edge] {
-        Some(lane) if order.spans[lane].contains(&order.spans[block].start) => (far.total_cmp(&x[block]) as i8, -far),
+        Some(lane) if order.spans[lane].contains(&order.spans[block].start) => {
+            (far.total_cmp(&x[block]) as i8, -far)
+        }
         _ => (0, far),
     };
     let count = graph.edges.len();
@@ -68,7 +70,8 @@ pub(super) fn place(graph: &Graph<'_>, order: &Order, columns: &Columns) -> Port
                 merged.push((key, entries.len()));
             }
             // An edge that has to bend anyway enters off the grid of exits, so that it shares no line with one.
-            let bent = far.clamp(left.midpoint(x[block]), right.midpoint(x[block])).round() + EDGE_SPACING / 2.0;
+            let bent =
+                far.clamp(left.midpoint(x[block]), right.midpoint(x[block])).round() + EDGE_SPACING / 2.0;
             let wish = if graph.edges[edge].label.is_some() {
                 left
             } else if (left..=right).contains(&far) {

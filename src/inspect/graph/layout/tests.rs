@@ -23,13 +23,15 @@ fn bounds(a: Point, b: Point) -> Rect {
 }
 
 fn crossings(layout: &Layout) -> usize {
-    let segments = layout.routes.iter().flat_map(|route| route.points.windows(2)).map(|ends| bounds(ends[0], ends[1]));
+    let segments =
+        layout.routes.iter().flat_map(|route| route.points.windows(2)).map(|ends| bounds(ends[0], ends[1]));
     let (level, upright): (Vec<_>, Vec<_>) = segments.partition(|segment| segment.height == 0.0);
     level.iter().map(|a| upright.iter().filter(|b| overlap(a, b)).count()).sum()
 }
 
 fn graphs() -> impl Strategy<Value = (Vec<Size>, Vec<(usize, usize)>)> {
-    let size = (60u16..600, 20u16..300).prop_map(|(width, height)| Size { width: width.into(), height: height.into() });
+    let size = (60u16..600, 20u16..300)
+        .prop_map(|(width, height)| Size { width: width.into(), height: height.into() });
     prop::collection::vec(size, 1..40).prop_flat_map(|sizes| {
         let count = sizes.len();
         (Just(sizes), prop::collection::vec((0..count, 0..count), 0..3 * count))

@@ -57,7 +57,13 @@ struct Gaps {
 }
 
 impl Gaps {
-    fn step(&mut self, gap: usize, (from, to): (f32, f32), turn: Option<Course>, shared: Shared) -> Option<Step> {
+    fn step(
+        &mut self,
+        gap: usize,
+        (from, to): (f32, f32),
+        turn: Option<Course>,
+        shared: Shared,
+    ) -> Option<Step> {
         if from == to {
             return None;
         }
@@ -74,8 +80,15 @@ impl Gaps {
     }
 }
 
-pub(super) fn route(graph: &Graph<'_>, rows: &Rows, order: &Order, columns: &Columns, ports: &Ports) -> Layout {
-    let mut gaps = Gaps { runs: (0..=rows.count).map(|_| Vec::new()).collect(), shared: FxHashMap::default() };
+pub(super) fn route(
+    graph: &Graph<'_>,
+    rows: &Rows,
+    order: &Order,
+    columns: &Columns,
+    ports: &Ports,
+) -> Layout {
+    let mut gaps =
+        Gaps { runs: (0..=rows.count).map(|_| Vec::new()).collect(), shared: FxHashMap::default() };
     let mut label_heights = vec![0.0; rows.count + 1];
     let mut steps = Vec::with_capacity(graph.edges.len());
     for (index, edge) in graph.edges.iter().enumerate() {
@@ -88,7 +101,12 @@ pub(super) fn route(graph: &Graph<'_>, rows: &Rows, order: &Order, columns: &Col
             Some(lane) => {
                 let (x, back) = (columns.x[lane], rows.goes_back[index]);
                 [
-                    gaps.step(below, (exit, x), back.then_some(Course::TurnsUp), fork.unwrap_or(Shared::Lane(lane))),
+                    gaps.step(
+                        below,
+                        (exit, x),
+                        back.then_some(Course::TurnsUp),
+                        fork.unwrap_or(Shared::Lane(lane)),
+                    ),
                     gaps.step(above, (x, entry), back.then_some(Course::TurnsDown), arrival),
                 ]
             }
@@ -106,7 +124,10 @@ pub(super) fn route(graph: &Graph<'_>, rows: &Rows, order: &Order, columns: &Col
     let mut y = 0.0;
     for (gap, runs) in gaps.runs.iter_mut().enumerate() {
         first_tracks.push(y + STUB);
-        y += STUB + assign_tracks(runs).saturating_sub(1) as f32 * EDGE_SPACING + ARROW_ROOM + label_heights[gap];
+        y += STUB
+            + assign_tracks(runs).saturating_sub(1) as f32 * EDGE_SPACING
+            + ARROW_ROOM
+            + label_heights[gap];
         row_tops.push(y);
         y += row_heights[gap];
     }

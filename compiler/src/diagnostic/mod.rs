@@ -1,5 +1,7 @@
 //! Errors and warnings, which stay data until they are shown.
 
+mod render;
+
 use std::sync::Arc;
 
 use tatin_formats::tree::Span;
