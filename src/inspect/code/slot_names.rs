@@ -1,0 +1,81 @@
+//! Which variable a stack slot holds at an instruction.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::unwind::row_at;
+use super::{Register, Slot, UnwindRow};
+use crate::inspect::range_map::RangeMap;
+use crate::inspect::{Binary, Location, Symbol, Variable};
+
+pub(crate) struct SlotNames {
+    pub variables: Vec<Variable>,
+    rows: Vec<UnwindRow>,
+    /// By what the offsets count from; `None` is the canonical frame address.
+    stays: FxHashMap<Option<Register>, RangeMap<Stay>>,
+}
+
+/// A time that a variable, or a piece of one, spends in a run of stack bytes.
+struct Stay {
+    code: Range<u64>,
+    variable: usize,
+    offset_in_variable: u64,
+}
+
+/// Keeps the order of signed offsets in a map of unsigned ranges.
+fn biased(offset: i64) -> u64 {
+    offset as u64 ^ (1 << 63)
+}
+
+impl SlotNames {
+    pub fn of(binary: &Binary, function: &Symbol) -> SlotNames {
+        let variables = binary.variables(function);
+        let mut stays: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (index, variable) in variables.iter().enumerate() {
+            for entry in &variable.locations {
+                for (part, offset_in_variable, size) in entry.location.parts() {
+                    let (base, start) = match part {
+                        Location::Memory(slot) => (Some(slot.register), biased(slot.offset)),
+                        Location::Frame(offset) => (None, biased(*offset)),
+                        _ => continue,
+                    };
+                    let bytes = start..start.saturating_add(size.or(variable.size).unwrap_or(1));
+                    stays.entry(base).or_default().push((
+                        bytes,
+                        Stay { code: entry.range.clone(), variable: index, offset_in_variable },
+                    ));
+                }
+            }
+        }
+        let parts = if stays.contains_key(&None) { binary.function_ranges(function) } else { Vec::new() };
+        let mut rows: Vec<_> = parts.into_iter().flat_map(|range| binary.unwind_rows(range)).collect();
+        rows.sort_by_key(|row| row.range.start);
+        SlotNames {
+            variables,
+            rows,
+            stays: stays.into_iter().map(|(base, stays)| (base, stays.into_iter().collect())).collect(),
+        }
+    }
+
+    /// The variable in `slot` when the instruction at `address` starts, and the slot's offset in it.
+    pub fn variable_in(&self, slot: Slot, address: u64) -> Option<(&Variable, u64)> {
+        let frame = row_at(&self.rows, address)
+            .and_then(|row| row.frame_address)
+            .filter(|frame| frame.register == slot.register);
+        let from_frame =
+            frame.and_then(|frame| self.find(None, slot.offset.wrapping_sub(frame.offset), address));
+        from_frame.or_else(|| self.find(Some(slot.register), slot.offset, address))
+    }
+
+    /// Like [`SlotNames::variable_in`], for an offset from `base` or from the canonical frame address.
+    pub fn find(&self, base: Option<Register>, offset: i64, address: u64) -> Option<(&Variable, u64)> {
+        let here = self.stays.get(&base)?.at(biased(offset)).filter(|(_, stay)| stay.code.contains(&address));
+        // An inlined function's parameter may share the slot of the caller's variable; the caller's comes first.
+        let (bytes, stay) = here.min_by_key(|(_, stay)| stay.variable)?;
+        Some((
+            &self.variables[stay.variable],
+            stay.offset_in_variable.wrapping_add(biased(offset) - bytes.start),
+        ))
+    }
+}
