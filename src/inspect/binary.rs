@@ -30,6 +30,7 @@ pub struct Binary {
     /// The loaded sections, as indices of an object and of a section in it.
     memory: RangeMap<(usize, usize)>,
     debug_file: OnceLock<Option<Arc<Elf>>>,
+    pub(super) modules: OnceLock<super::tree::StoredModules>,
     pub(super) symbols: OnceLock<SymbolTable>,
     pub(super) pointers: OnceLock<Vec<(u64, u64)>>,
     pub(super) debug_info: OnceLock<DebugInfo>,
@@ -98,6 +99,7 @@ impl Binary {
             damage,
             memory,
             debug_file: OnceLock::new(),
+            modules: OnceLock::new(),
             symbols: OnceLock::new(),
             pointers: OnceLock::new(),
             debug_info: OnceLock::new(),

@@ -10,7 +10,9 @@ pub mod graph;
 pub mod names;
 mod range_map;
 pub mod source;
+pub mod sync;
 pub mod text;
+pub mod tree;
 
 pub use binary::{Binary, Kind};
 pub use code::{Disassembler, Instruction, Piece, Reference, ReferenceKind, Register, Role, Slot, Syntax};

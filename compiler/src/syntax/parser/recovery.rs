@@ -32,7 +32,11 @@ impl Parser<'_> {
     }
 
     fn push_error(&mut self, error: Diagnostic) {
-        if !self.gave_up() {
+        // A literal with no closing quote has swallowed the rest of its line, and is reported already.
+        let last = self.text_of(self.position.saturating_sub(1));
+        let swallowed =
+            ['"', '\''].iter().any(|&quote| last.starts_with(quote) && !last[1..].ends_with(quote));
+        if !self.gave_up() && !swallowed {
             self.errors.push(error);
         }
     }
