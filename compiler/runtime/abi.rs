@@ -41,16 +41,6 @@ pub struct Descriptor {
 /// Where the compiler's part of a descriptor starts.
 pub const DESCRIPTOR_SIZE: u32 = size_of::<Descriptor>() as u32;
 
-/// The registers of a Tart frame that has called C. Its return address lies just below `stack`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Exit {
-    /// `rbp`.
-    pub frame: u64,
-    /// `rsp` before the call.
-    pub stack: u64,
-}
-
 /// Lies in the frame of a Tart function that C has called, and leads past the C frames.
 #[repr(C)]
 pub struct Entry {
@@ -58,8 +48,8 @@ pub struct Entry {
     pub previous: u64,
     /// `rbp` of the function that C called.
     pub frame: u64,
-    /// Where Tart last called C before this entry.
-    pub exit: Exit,
+    /// [`Mutator::exit`] as it was before this entry.
+    pub exit: u64,
 }
 
 /// The state that compiled code reads and writes, at [`symbols::MUTATOR`].
@@ -71,8 +61,8 @@ pub struct Mutator {
     pub limit: u64,
     /// The result of [`symbols::ALLOCATE`], which preserves every register and so cannot return one.
     pub allocated: u64,
-    /// Where Tart last called C.
-    pub exit: Exit,
+    /// `rsp` at Tart's last call to C. The return address lies just below.
+    pub exit: u64,
     /// The address of the innermost [`Entry`], or 0.
     pub entry: u64,
 }

@@ -14,9 +14,14 @@
 mod builder;
 mod debug;
 mod function;
+pub mod graph;
 mod instruction;
+pub mod listing;
 mod object;
+mod operands;
+mod print;
 mod unit;
+mod verify;
 
 #[path = "../../runtime/abi.rs"]
 pub mod abi;
@@ -27,6 +32,7 @@ pub use function::*;
 pub use instruction::*;
 pub use object::ObjectShape;
 pub use unit::*;
+pub use verify::verify;
 
 /// Declares a typed index, printed as `prefix` and its number.
 macro_rules! entity {

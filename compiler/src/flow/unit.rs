@@ -4,8 +4,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Builder, Callee, Convention, DebugType, DebugTypeData, File, Function, Name, Position, SourceFile, Type,
-    entity,
+    Builder, Convention, DebugType, DebugTypeData, File, Function, Name, Position, SourceFile, Type, entity,
 };
 
 /// One module's code and data.
@@ -51,7 +50,7 @@ pub enum Linkage {
     InlineOnly,
 }
 
-/// A global, a static object, a type descriptor or a table.
+/// The bytes of a global, a static object, a type descriptor or a table.
 #[derive(Clone, Debug, Default)]
 pub struct Contents {
     pub bytes: Vec<u8>,
@@ -154,26 +153,11 @@ impl Unit {
         parameters: &[Type],
         results: &[Type],
     ) {
-        let callee = Callee::Direct(target);
-        let mut function = self.forwarder(entry, callee, Convention::Tart, parameters, results);
-        function.convention = Convention::C;
-        self.define_function(linkage, function);
-    }
-
-    /// A function with no source that only calls `callee`.
-    pub(crate) fn forwarder(
-        &self,
-        symbol: Symbol,
-        callee: Callee,
-        convention: Convention,
-        parameters: &[Type],
-        results: &[Type],
-    ) -> Function {
-        let name = Name::plain(&self.symbols[symbol].name);
-        let mut builder = Builder::new(symbol, name, Position::NONE, parameters, results);
-        let arguments = builder.parameters();
-        let values = builder.call_with(convention, callee, &arguments, results);
+        let name = Name::plain(&self.symbols[entry].name);
+        let mut builder = Builder::new(entry, name, Position::NONE, parameters, results);
+        builder.function.convention = Convention::C;
+        let values = builder.call(target, &builder.parameters(), results);
         builder.return_(&values);
-        builder.finish()
+        self.define_function(linkage, builder.finish());
     }
 }
