@@ -11,8 +11,11 @@ use super::dwarf::DebugInfo;
 use super::elf::storage::Storage;
 use super::elf::{Access, Elf, Section, archive, debug_link, relocate};
 use super::error::DamageLog;
+use super::go::GoModule;
+use super::graph::stages::FlowIndex;
 use super::names::SymbolTable;
 use super::range_map::RangeMap;
+use super::roots::RootTables;
 use super::{OpenError, Unreadable};
 
 /// An executable, a shared library, an object or an archive of objects.
@@ -36,6 +39,9 @@ pub struct Binary {
     pub(super) debug_info: OnceLock<DebugInfo>,
     pub(super) unwind: OnceLock<UnwindIndex>,
     pub(super) returns: ReturnCache,
+    pub(super) go: OnceLock<Option<GoModule>>,
+    pub(super) roots: RootTables,
+    pub(super) flow: OnceLock<FlowIndex>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +111,9 @@ impl Binary {
             debug_info: OnceLock::new(),
             unwind: OnceLock::new(),
             returns: ReturnCache::default(),
+            go: OnceLock::new(),
+            roots: RootTables::default(),
+            flow: OnceLock::new(),
         })
     }
 

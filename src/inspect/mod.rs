@@ -3,15 +3,20 @@
 
 mod binary;
 pub mod code;
+mod cursor;
 pub mod dwarf;
 pub mod elf;
 mod error;
+mod go;
 pub mod graph;
 pub mod names;
 mod range_map;
+pub mod roots;
 pub mod source;
+pub mod summary;
 pub mod sync;
 pub mod text;
+mod trace;
 pub mod tree;
 
 pub use binary::{Binary, Kind};

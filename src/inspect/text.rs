@@ -54,6 +54,13 @@ pub fn push_hex(text: &mut String, value: u64, width: usize) {
     );
 }
 
+/// Two digits for each byte, in order.
+pub fn hex(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(2 * bytes.len());
+    bytes.iter().for_each(|&byte| push_hex(&mut text, byte.into(), 2));
+    text
+}
+
 /// Reads `0x401000`.
 pub fn parse_address(text: &str) -> Option<u64> {
     u64::from_str_radix(text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))?, 16).ok()

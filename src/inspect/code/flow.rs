@@ -1,6 +1,6 @@
 //! What one instruction does to the flow of control, and which fixed addresses it mentions.
 
-use iced_x86::{FlowControl, Mnemonic, OpKind, Register};
+use iced_x86::{FlowControl, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register};
 
 use super::Decoded;
 use crate::inspect::Binary;
@@ -68,6 +68,23 @@ pub(crate) fn fixed_address(instruction: &Decoded) -> Option<u64> {
 /// Whether it is one of the instructions that fill the room before an aligned address.
 pub(crate) fn is_padding(instruction: &Decoded) -> bool {
     matches!(instruction.mnemonic(), Mnemonic::Nop | Mnemonic::Int3)
+}
+
+pub(crate) fn is_read(access: OpAccess) -> bool {
+    matches!(access, OpAccess::Read | OpAccess::CondRead | OpAccess::ReadWrite | OpAccess::ReadCondWrite)
+}
+
+pub(crate) fn is_write(access: OpAccess) -> bool {
+    matches!(access, OpAccess::Write | OpAccess::CondWrite | OpAccess::ReadWrite | OpAccess::ReadCondWrite)
+}
+
+/// The general registers that an instruction may change.
+pub(crate) fn written_registers<'a>(
+    factory: &'a mut InstructionInfoFactory,
+    instruction: &Decoded,
+) -> impl Iterator<Item = super::Register> + use<'a> {
+    let written = factory.info(instruction).used_registers().iter().filter(|used| is_write(used.access()));
+    written.filter_map(|used| super::Register::containing(used.register()))
 }
 
 /// An address that an instruction mentions, other than a branch target.

@@ -1,8 +1,9 @@
-//! Where exceptions go, from `.gcc_except_table`. No jump leads to these places.
+//! Where exceptions go, from `.gcc_except_table` or our own tables. No jump leads to these places.
 
 use std::ops::Range;
 
 use gimli::Reader;
+use tatin_formats::roots::Site;
 
 use crate::inspect::Binary;
 use crate::inspect::dwarf::{Slice, slice};
@@ -10,6 +11,12 @@ use crate::inspect::dwarf::{Slice, slice};
 impl Binary {
     /// Each run of code in `range` whose calls have a handler, with the handler's address.
     pub(crate) fn landing_pads(&self, range: &Range<u64>) -> Vec<(Range<u64>, u64)> {
+        if let Some((start, frames)) = self.frame_records(range.clone()).next() {
+            let at = |offset: u32| start.wrapping_add(offset.into());
+            let pad =
+                |site: &Site| Some((at(site.offset).wrapping_sub(1)..at(site.offset), at(site.handler?)));
+            return frames.sites.iter().filter_map(pad).collect();
+        }
         let table = self
             .exception_table(range.start)
             .filter(|&(_, table)| self.section_at(table).is_some_and(|section| !section.is_code()));

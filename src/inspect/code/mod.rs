@@ -5,7 +5,7 @@ pub(crate) mod flow;
 mod landing_pads;
 mod registers;
 pub(crate) mod returns;
-mod slot_names;
+pub(crate) mod slot_names;
 pub(crate) mod unwind;
 mod xrefs;
 

@@ -1,4 +1,4 @@
-//! Which variable a stack slot holds at an instruction.
+//! Which variable a stack slot or a register holds at an instruction.
 
 use std::ops::Range;
 
@@ -14,6 +14,8 @@ pub(crate) struct SlotNames {
     rows: Vec<UnwindRow>,
     /// By what the offsets count from; `None` is the canonical frame address.
     stays: FxHashMap<Option<Register>, RangeMap<Stay>>,
+    /// By register, and then by code: a variable, and the offset in it of the piece that is there.
+    in_registers: FxHashMap<Register, RangeMap<(usize, u64)>>,
 }
 
 /// A time that a variable, or a piece of one, spends in a run of stack bytes.
@@ -32,12 +34,20 @@ impl SlotNames {
     pub fn of(binary: &Binary, function: &Symbol) -> SlotNames {
         let variables = binary.variables(function);
         let mut stays: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let mut in_registers: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (index, variable) in variables.iter().enumerate() {
             for entry in &variable.locations {
                 for (part, offset_in_variable, size) in entry.location.parts() {
                     let (base, start) = match part {
                         Location::Memory(slot) => (Some(slot.register), biased(slot.offset)),
                         Location::Frame(offset) => (None, biased(*offset)),
+                        Location::Register(register) => {
+                            in_registers
+                                .entry(*register)
+                                .or_default()
+                                .push((entry.range.clone(), (index, offset_in_variable)));
+                            continue;
+                        }
                         _ => continue,
                     };
                     let bytes = start..start.saturating_add(size.or(variable.size).unwrap_or(1));
@@ -51,11 +61,12 @@ impl SlotNames {
         let parts = if stays.contains_key(&None) { binary.function_ranges(function) } else { Vec::new() };
         let mut rows: Vec<_> = parts.into_iter().flat_map(|range| binary.unwind_rows(range)).collect();
         rows.sort_by_key(|row| row.range.start);
-        SlotNames {
-            variables,
-            rows,
-            stays: stays.into_iter().map(|(base, stays)| (base, stays.into_iter().collect())).collect(),
-        }
+        SlotNames { variables, rows, stays: indexed(stays), in_registers: indexed(in_registers) }
+    }
+
+    pub fn variable_in_register(&self, register: Register, address: u64) -> Option<(&Variable, u64)> {
+        let (variable, offset) = self.in_registers.get(&register)?.at(address).map(|entry| entry.1).min()?;
+        Some((&self.variables[variable], offset))
     }
 
     /// The variable in `slot` when the instruction at `address` starts, and the slot's offset in it.
@@ -78,4 +89,10 @@ impl SlotNames {
             stay.offset_in_variable.wrapping_add(biased(offset) - bytes.start),
         ))
     }
+}
+
+fn indexed<K: Eq + std::hash::Hash, T>(
+    lists: FxHashMap<K, Vec<(Range<u64>, T)>>,
+) -> FxHashMap<K, RangeMap<T>> {
+    lists.into_iter().map(|(key, list)| (key, list.into_iter().collect())).collect()
 }

@@ -2,7 +2,7 @@
 
 use gimli::AttributeValue as Raw;
 
-use super::die::{Die, is_aggregate};
+use super::die::{Die, MAX_HOPS, is_aggregate};
 use super::{EntryId, Position, type_name};
 use crate::inspect::Binary;
 
@@ -134,6 +134,28 @@ impl<'a> Die<'a> {
             offset: top.wrapping_sub(self.number(gimli::DW_AT_bit_offset)?).checked_sub(size)?,
             size,
         })
+    }
+
+    /// The path to the word at `offset` in this type, such as `.items[2].next`. `None` for the type as a whole.
+    pub fn path_to(self, mut offset: u64) -> Option<String> {
+        let (mut kind, mut path) = (self.unaliased()?, String::new());
+        for _ in 0..MAX_HOPS {
+            if kind.tag() == gimli::DW_TAG_array_type {
+                kind = kind.type_of()?.unaliased()?;
+                let stride = kind.byte_size().filter(|&size| size > 0)?;
+                path += &format!("[{}]", offset / stride);
+                offset %= stride;
+                continue;
+            }
+            let holds_it = |field: Die<'a>| {
+                let within = offset.checked_sub(field.field_offset()?)?;
+                (within < field.type_of()?.byte_size()?).then_some((field, within))
+            };
+            let Some((field, within)) = kind.fields().find_map(holds_it) else { break };
+            path.extend(field.name().map(|name| format!(".{name}")));
+            (kind, offset) = (field.type_of()?.unaliased()?, within);
+        }
+        (!path.is_empty()).then_some(path)
     }
 
     /// The tagged union inside a Rust enum.

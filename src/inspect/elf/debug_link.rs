@@ -83,7 +83,7 @@ fn debug_roots() -> impl Iterator<Item = PathBuf> {
 }
 
 fn paths_by_build_id(build_id: &[u8]) -> Vec<PathBuf> {
-    let hex: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+    let hex = text::hex(build_id);
     let Some((folder, rest)) = hex.split_at_checked(2) else { return Vec::new() };
     debug_roots().map(|root| root.join(format!(".build-id/{folder}/{rest}.debug"))).collect()
 }

@@ -17,6 +17,8 @@ pub struct Cfg {
     pub blocks: Vec<Block>,
     /// In the order of the blocks that they leave.
     pub edges: Vec<CfgEdge>,
+    /// The function's own code, then its cold parts.
+    pub ranges: Vec<Range<u64>>,
 }
 
 #[derive(Clone, Debug)]
@@ -249,7 +251,7 @@ impl Draft {
             .map(|&old| self.blocks[old].edges.iter().map(|(to, ..)| position[*to]).collect())
             .collect();
         let structure = Structure::of(&successors);
-        let mut cfg = Cfg::default();
+        let mut cfg = Cfg { ranges: body.ranges.clone(), ..Cfg::default() };
         for (from, &old) in order.iter().enumerate() {
             let draft = &self.blocks[old];
             cfg.blocks.push(Block {

@@ -7,4 +7,5 @@ mod jump_table;
 pub mod layout;
 pub mod loops;
 pub mod machine;
+pub mod stages;
 mod svg;

@@ -63,8 +63,9 @@ fn function(address: u64, size: u64, spelling: Option<Bytes>) -> Symbol {
     Symbol { address, size, kind: SymbolKind::Function, is_local: true, is_weak: false, spelling }
 }
 
-fn go_functions(_binary: &Binary) -> Vec<Symbol> {
-    Vec::new()
+fn go_functions(binary: &Binary) -> impl Iterator<Item = Symbol> {
+    let functions = binary.go_module().into_iter().flat_map(|module| module.functions(binary));
+    functions.map(|found| function(found.range.start, found.size(), found.name()))
 }
 
 impl Collector {

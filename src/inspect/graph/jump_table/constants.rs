@@ -1,10 +1,10 @@
 //! Which registers hold a constant when a block starts. A loop may load its table's address long before.
 
-use iced_x86::{InstructionInfoFactory, Mnemonic, OpAccess, OpKind};
+use iced_x86::{InstructionInfoFactory, Mnemonic, OpKind};
 
 use super::super::body::Body;
 use super::super::machine::Draft;
-use crate::inspect::code::flow::Flow;
+use crate::inspect::code::flow::{Flow, written_registers};
 use crate::inspect::code::{Decoded, Register};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,15 +67,4 @@ fn constant_loaded(instruction: &Decoded) -> Option<u64> {
         }
         _ => None,
     }
-}
-
-pub(crate) fn written_registers<'a>(
-    factory: &'a mut InstructionInfoFactory,
-    instruction: &Decoded,
-) -> impl Iterator<Item = Register> + use<'a> {
-    let used = factory.info(instruction).used_registers().iter();
-    let written = used.filter(|used| {
-        !matches!(used.access(), OpAccess::Read | OpAccess::CondRead | OpAccess::None | OpAccess::NoMemAccess)
-    });
-    written.filter_map(|used| Register::containing(used.register()))
 }

@@ -4,9 +4,9 @@ use iced_x86::{ConditionCode, InstructionInfoFactory, Mnemonic, OpKind};
 
 use super::super::body::{Body, Step};
 use super::super::machine::Draft;
-use super::constants::{Content, Known, written_registers};
+use super::constants::{Content, Known};
 use crate::inspect::Binary;
-use crate::inspect::code::flow::Flow;
+use crate::inspect::code::flow::{Flow, written_registers};
 use crate::inspect::code::{Decoded, Register};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
