@@ -1,1 +1,5 @@
-fn main() {}
+//! The browser and its command line.
+
+fn main() -> std::process::ExitCode {
+    tatin::cli::main()
+}

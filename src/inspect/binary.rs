@@ -147,6 +147,11 @@ impl Binary {
         self.objects.get(section.object)?.member.as_deref()
     }
 
+    /// In an archive, the member that `address` is in.
+    pub fn member_at(&self, address: u64) -> Option<&str> {
+        self.member_of(self.section_at(Some(address).filter(|_| self.kind == Kind::Archive)?)?)
+    }
+
     pub fn sections(&self) -> impl Iterator<Item = &Section> {
         self.objects
             .iter()

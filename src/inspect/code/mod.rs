@@ -45,6 +45,15 @@ impl Binary {
         self.pointer_at(flow::fixed_address(&jump).filter(|_| jump.is_jmp_near_indirect())?)
     }
 
+    /// By return address, what each call with a fixed target calls.
+    pub fn callees(&self, function: &super::Symbol) -> rustc_hash::FxHashMap<u64, u64> {
+        let callee = |instruction: Decoded| match self.flow_of(&instruction) {
+            flow::Flow::Call(target) => Some((instruction.next_ip(), target?)),
+            _ => None,
+        };
+        self.decode(function.range()).filter_map(callee).collect()
+    }
+
     /// The text at `address`, if it looks like a C string among the constants.
     pub fn string_at(&self, address: u64) -> Option<&[u8]> {
         const LONGEST_CHECKED: usize = 256;

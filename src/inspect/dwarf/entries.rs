@@ -198,7 +198,7 @@ fn describe<'a>(die: Die<'a>, name: gimli::DwAt, value: Value<'a>) -> Attribute 
             ranges.iter().map(span).collect::<Vec<_>>().join("\n")
         }),
         Raw::FileIndex(index) => {
-            let file = unit.lines().files.get(index as usize).and_then(Option::as_ref);
+            let file = unit.files().get(index as usize).and_then(Option::as_ref);
             Some(file.map_or_else(|| format!("file {index}"), |file| file.path.to_string()))
         }
         _ => {

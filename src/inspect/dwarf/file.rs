@@ -6,12 +6,15 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use gimli::{IndexSectionId, SectionId, UnitType};
 use rustc_hash::FxHashMap;
 
-use super::lines::LineTable;
+use super::lines::LineCache;
 use super::unit::{UnitCaches, UnitData};
 use super::{FileId, Slice, UnitId, slice};
 use crate::inspect::elf::{Bytes, Elf};
 
 pub(crate) type Header<'a> = gimli::UnitHeader<Slice<'a>>;
+
+/// A line program's offset, and whether its unit gives a folder.
+type LineKey = (Option<usize>, bool);
 
 /// More than `SectionId` has variants.
 const SECTION_KINDS: usize = 32;
@@ -27,7 +30,7 @@ pub(crate) struct DebugFile {
     /// Units may share a table; all of dwz's do.
     abbreviations: Mutex<FxHashMap<usize, Arc<gimli::Abbreviations>>>,
     /// Type units and partial units share the line table of a compilation unit.
-    pub(super) line_tables: Mutex<FxHashMap<usize, Arc<OnceLock<Arc<LineTable>>>>>,
+    pub(super) line_programs: Mutex<FxHashMap<LineKey, Arc<LineCache>>>,
 }
 
 pub(crate) struct UnitSlot {
@@ -61,7 +64,7 @@ impl DebugFile {
             slots: OnceLock::new(),
             by_signature: OnceLock::new(),
             abbreviations: Mutex::default(),
-            line_tables: Mutex::default(),
+            line_programs: Mutex::default(),
         }
     }
 

@@ -213,6 +213,20 @@ impl Binary {
         })
     }
 
+    /// For a member whose struct or union type has no name, that type's layout, placed within the outer type.
+    pub fn anonymous_layout(&self, member: &Member) -> Option<TypeLayout> {
+        let entry = member.type_entry.filter(|_| member.type_name.ends_with("{...}"))?;
+        let (mut layout, start) =
+            (self.type_layout(entry).filter(|layout| !layout.members.is_empty())?, member.offset?);
+        let shift = |bits: &mut Bits| bits.offset = bits.offset.saturating_add(start.saturating_mul(8));
+        for inner in &mut layout.members {
+            inner.offset = inner.offset.and_then(|offset| offset.checked_add(start));
+            inner.bits.iter_mut().for_each(shift);
+        }
+        layout.holes.iter_mut().for_each(|hole| shift(&mut hole.bits));
+        Some(layout)
+    }
+
     fn members_of(&self, aggregate: Die<'_>, start: u64) -> Vec<Member> {
         let member = |field: Die<'_>| {
             let (kind, bits) = (field.type_of(), field.field_bits());

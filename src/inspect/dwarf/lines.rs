@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, OnceLock, PoisonError};
 
 use gimli::AttributeValue as Raw;
 use rayon::prelude::*;
@@ -53,12 +53,21 @@ pub(crate) struct Row {
     is_statement: bool,
 }
 
+/// The files of a line program, by the index that rows and attributes use.
+type Files = Arc<[Option<SourceFile>]>;
+
 pub(crate) struct LineTable {
-    /// By the index that rows and attributes use.
-    pub files: Vec<Option<SourceFile>>,
+    pub files: Files,
     /// Each sequence's rows, then one that marks its end.
     rows: Vec<Row>,
     sequences: RangeMap<Range<usize>>,
+}
+
+/// What has been read of one line program. Naming a declaration's file needs none of the rows.
+#[derive(Default)]
+pub(super) struct LineCache {
+    files: OnceLock<Files>,
+    table: OnceLock<LineTable>,
 }
 
 type Program<'a> = gimli::IncompleteLineProgram<Slice<'a>>;
@@ -66,16 +75,27 @@ type Program<'a> = gimli::IncompleteLineProgram<Slice<'a>>;
 impl<'a> Unit<'a> {
     pub fn lines(self) -> &'a LineTable {
         let unit = self.linked();
-        unit.slot.caches.lines.get_or_init(|| {
-            let mut tables = unit.file.line_tables.lock().unwrap_or_else(PoisonError::into_inner);
+        unit.line_cache().table.get_or_init(|| LineTable::read(unit))
+    }
+
+    pub fn files(self) -> &'a Files {
+        let unit = self.linked();
+        let read = || unit.line_program().map(|program| unit.files_of(&program, |_| true));
+        unit.line_cache().files.get_or_init(|| read().unwrap_or_default().into())
+    }
+
+    fn line_cache(self) -> &'a LineCache {
+        self.slot.caches.lines.get_or_init(|| {
             // A unit with no folder of its own would spell the paths differently for those that share it.
-            let has_folder = unit.root().is_some_and(|root| root.has(gimli::DW_AT_comp_dir));
-            let key = unit
-                .line_offset()
-                .map_or(usize::MAX, |offset| offset.wrapping_mul(2) + usize::from(has_folder));
-            let shared = tables.entry(key).or_default().clone();
-            drop(tables);
-            shared.get_or_init(|| Arc::new(LineTable::read(unit))).clone()
+            let has_folder = self.root().is_some_and(|root| root.has(gimli::DW_AT_comp_dir));
+            let key = (self.line_offset(), has_folder);
+            self.file
+                .line_programs
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(key)
+                .or_default()
+                .clone()
         })
     }
 
@@ -121,9 +141,8 @@ fn tidy(path: &Path) -> Arc<str> {
 
 impl LineTable {
     fn read(unit: Unit<'_>) -> LineTable {
-        let (mut files, mut rows, mut sequences) = (Vec::new(), Vec::<Row>::new(), Vec::new());
+        let (mut rows, mut sequences) = (Vec::<Row>::new(), Vec::new());
         if let Some(program) = unit.line_program() {
-            files = unit.files_of(&program, |_| true);
             let (mut machine, mut first) = (program.rows(), 0);
             let note = |error: &gimli::Error| {
                 unit.file.note(format_args!(
@@ -152,7 +171,7 @@ impl LineTable {
                 }
             }
         }
-        LineTable { files, rows, sequences: sequences.into_iter().collect() }
+        LineTable { files: unit.files().clone(), rows, sequences: sequences.into_iter().collect() }
     }
 
     pub fn sequence_ranges(&self) -> impl Iterator<Item = Range<u64>> {
@@ -164,14 +183,9 @@ impl LineTable {
         self.sequences.entries().iter().map(|(_, rows)| &self.rows[rows.clone()])
     }
 
-    fn position(&self, file: u64, line: u64, column: u64) -> Option<Position> {
-        let file = self.files.get(file as usize)?.as_ref()?.path.clone();
-        Some(Position { file, line: line as u32, column: column as u32 })
-    }
-
     fn span(&self, pair: &[Row]) -> Option<LineSpan> {
         let (row, range) = (pair[0], pair[0].address..pair[1].address);
-        let position = self.position(row.file.into(), row.line.into(), row.column.into())?;
+        let position = position(&self.files, row.file.into(), row.line.into(), row.column.into())?;
         Some(LineSpan { range, position, is_statement: row.is_statement })
     }
 
@@ -189,20 +203,25 @@ impl LineTable {
     }
 }
 
+fn position(files: &Files, file: u64, line: u64, column: u64) -> Option<Position> {
+    let file = files.get(file as usize)?.as_ref()?.path.clone();
+    Some(Position { file, line: line as u32, column: column as u32 })
+}
+
 impl Die<'_> {
     /// Where the entry was declared.
     pub fn declared(self) -> Option<Position> {
         let holder = self.holder_of(gimli::DW_AT_decl_file)?;
         let number = |name| self.holder_of(name).and_then(|die| die.number(name)).unwrap_or(0);
         let file = holder.number(gimli::DW_AT_decl_file)?;
-        holder.unit.lines().position(file, number(gimli::DW_AT_decl_line), number(gimli::DW_AT_decl_column))
+        position(holder.unit.files(), file, number(gimli::DW_AT_decl_line), number(gimli::DW_AT_decl_column))
     }
 
     /// Where an inlined function was called.
     pub fn call_site(self) -> Option<Position> {
         let number = |name| self.number(name).unwrap_or(0);
         let file = self.number(gimli::DW_AT_call_file)?;
-        self.unit.lines().position(file, number(gimli::DW_AT_call_line), number(gimli::DW_AT_call_column))
+        position(self.unit.files(), file, number(gimli::DW_AT_call_line), number(gimli::DW_AT_call_column))
     }
 }
 
@@ -270,6 +289,15 @@ impl Binary {
         spans
     }
 
+    /// The files that the line table of the unit holding `entry` names.
+    pub fn unit_source_files(&self, entry: super::EntryId) -> Vec<SourceFile> {
+        self.debug()
+            .unit(entry.unit)
+            .into_iter()
+            .flat_map(|unit| unit.files().iter().flatten().cloned())
+            .collect()
+    }
+
     /// Every file that a line table names, sorted. A path appears once for each checksum recorded for it.
     pub fn source_files(&self) -> Vec<SourceFile> {
         let named = self.debug().own_units().filter(|unit| {
@@ -283,12 +311,5 @@ impl Binary {
         let mut files: Vec<_> = distinct.into_iter().map(|(path, md5)| SourceFile { path, md5 }).collect();
         files.sort_unstable();
         files
-    }
-
-    /// The files that the line table of the unit holding `entry` names.
-    pub fn unit_source_files(&self, entry: super::EntryId) -> Vec<SourceFile> {
-        let unit = self.debug().unit(entry.unit).map(Unit::linked);
-        let files = unit.and_then(|unit| Some(unit.files_of(&unit.line_program()?, |_| true)));
-        files.into_iter().flatten().flatten().collect()
     }
 }

@@ -10,7 +10,7 @@ use gimli::{AttributeValue as Raw, SectionId, UnitType};
 
 use super::die::{Die, Nesting, Walk};
 use super::file::{DebugFile, Header, UnitSlot};
-use super::lines::LineTable;
+use super::lines::LineCache;
 use super::{DebugInfo, FileId, Slice, UnitId, slice};
 use crate::inspect::elf::Elf;
 use crate::inspect::range_map::RangeMap;
@@ -46,7 +46,7 @@ pub(crate) struct UnitData {
 
 #[derive(Default)]
 pub(super) struct UnitCaches {
-    pub lines: OnceLock<Arc<LineTable>>,
+    pub lines: OnceLock<Arc<LineCache>>,
     pub functions: OnceLock<RangeMap<usize>>,
     pub nesting: OnceLock<Nesting>,
     pub never_returning: OnceLock<Vec<Vec<u8>>>,

@@ -14,6 +14,21 @@ pub enum LookupError {
     Ambiguous { query: String, candidates: Vec<Symbol> },
 }
 
+impl LookupError {
+    /// Suggests the nearest name among `lists`.
+    pub fn not_found(what: &'static str, query: &str, lists: &[&[Symbol]]) -> LookupError {
+        let names = lists.par_iter().flat_map(|list| list.par_iter()).map(|symbol| {
+            let name = symbol.name();
+            let bare = without_parameters(&name);
+            // Compare as many components as were typed.
+            let start =
+                if query.contains(['.', ':']) { 0 } else { bare.rfind(['.', ':']).map_or(0, |at| at + 1) };
+            bare[start..].to_owned()
+        });
+        LookupError::NotFound { what, query: query.into(), suggestion: nearest_name(query, names) }
+    }
+}
+
 fn list(candidates: &[Symbol]) -> String {
     const SHOWN: usize = 40;
     let line = |symbol: &Symbol| match (symbol.name(), symbol.symbol()) {
@@ -38,7 +53,9 @@ enum Fit {
 impl Binary {
     pub fn find_function(&self, query: &str) -> Result<&Symbol, LookupError> {
         match text::parse_address(query) {
-            Some(address) => self.function_at(address).ok_or_else(|| not_found("function", query, &[])),
+            Some(address) => {
+                self.function_at(address).ok_or_else(|| LookupError::not_found("function", query, &[]))
+            }
             None => find("function", query, &[self.functions()]).or_else(|error| {
                 // Listings print addresses with no prefix.
                 let address = u64::from_str_radix(query, 16).ok().filter(|_| query.len() >= 4);
@@ -57,7 +74,7 @@ impl Binary {
     pub fn find_symbol(&self, query: &str) -> Result<&Symbol, LookupError> {
         const WHAT: &str = "function or global";
         match text::parse_address(query) {
-            Some(address) => self.symbol_at(address).ok_or_else(|| not_found(WHAT, query, &[])),
+            Some(address) => self.symbol_at(address).ok_or_else(|| LookupError::not_found(WHAT, query, &[])),
             None => find(WHAT, query, &[self.functions(), self.globals(), self.imports()]),
         }
     }
@@ -66,7 +83,7 @@ impl Binary {
 fn find<'a>(what: &'static str, query: &str, lists: &[&'a [Symbol]]) -> Result<&'a Symbol, LookupError> {
     let found = matches(query, lists);
     match found[..] {
-        [] => Err(not_found(what, query, lists)),
+        [] => Err(LookupError::not_found(what, query, lists)),
         [only] => Ok(only),
         _ => Err(LookupError::Ambiguous {
             query: query.into(),
@@ -150,18 +167,6 @@ fn original_name(name: &str) -> Option<&str> {
     let numbered = name.rsplit_once('.').filter(|(_, number)| number.parse::<u32>().is_ok());
     let end = suffixes.iter().filter_map(|suffix| name.find(suffix)).min();
     end.map(|end| &name[..end]).or(numbered.map(|(stem, _)| stem))
-}
-
-fn not_found(what: &'static str, query: &str, lists: &[&[Symbol]]) -> LookupError {
-    let names = lists.par_iter().flat_map(|list| list.par_iter()).map(|symbol| {
-        let name = symbol.name();
-        let bare = without_parameters(&name);
-        // Compare as many components as were typed.
-        let start =
-            if query.contains(['.', ':']) { 0 } else { bare.rfind(['.', ':']).map_or(0, |at| at + 1) };
-        bare[start..].to_owned()
-    });
-    LookupError::NotFound { what, query: query.into(), suggestion: nearest_name(query, names) }
 }
 
 /// The name that `query` is most likely a slip for.
