@@ -15,6 +15,7 @@ mod progress;
 mod roots;
 mod sections;
 mod types;
+mod verify;
 mod window;
 mod xrefs;
 
@@ -57,6 +58,7 @@ enum Command {
     Xrefs(xrefs::Args),
     Dwarf(dwarf::Args),
     Roots(roots::Args),
+    Verify(verify::Args),
     Completions(completions::Args),
 }
 
@@ -84,6 +86,7 @@ pub fn main() -> ExitCode {
         Some(Command::Xrefs(args)) => xrefs::run(&args),
         Some(Command::Dwarf(args)) => dwarf::run(&args),
         Some(Command::Roots(args)) => roots::run(&args),
+        Some(Command::Verify(args)) => verify::run(&args),
         Some(Command::Completions(args)) => completions::run(&args),
     };
     outcome.map_or_else(|error| report(&error), |()| ExitCode::SUCCESS)

@@ -135,7 +135,12 @@ impl Binary {
 
     /// What the questions so far could not read, a line each.
     pub fn damage(&self) -> Vec<String> {
-        self.damage.notes()
+        self.damage.entries().into_iter().map(|(message, _)| message).collect()
+    }
+
+    /// For a caller that has shown the damage so far in its own way.
+    pub fn forget_damage(&self) {
+        self.damage.clear();
     }
 
     /// The names of an archive's objects. [`Section::object`] indexes them.

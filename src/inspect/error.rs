@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// A file that cannot be opened at all.
 #[derive(Debug, thiserror::Error)]
@@ -34,20 +34,39 @@ pub enum Unreadable {
 
 /// Parts of a file that could not be read. Damage is local: it is noted here and the rest still shows.
 #[derive(Clone, Default)]
-pub(crate) struct DamageLog(Arc<Mutex<BTreeSet<String>>>);
+pub(crate) struct DamageLog(Arc<Mutex<BTreeSet<Note>>>);
+
+/// A message, and whether it tells of a file that is absent rather than of one that is broken.
+type Note = (String, bool);
 
 impl DamageLog {
     /// More notes than this would tell the reader nothing new.
     const LIMIT: usize = 200;
 
     pub fn note(&self, message: String) {
-        let mut notes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        self.add(&message, false);
+    }
+
+    pub fn note_absence(&self, message: String) {
+        self.add(&message, true);
+    }
+
+    fn add(&self, message: &str, is_absence: bool) {
+        let mut notes = self.lock();
         if notes.len() < Self::LIMIT {
-            notes.insert(super::text::printable(message.as_bytes()).into_owned());
+            notes.insert((super::text::printable(message.as_bytes()).into_owned(), is_absence));
         }
     }
 
-    pub fn notes(&self) -> Vec<String> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    pub fn entries(&self) -> Vec<Note> {
+        self.lock().iter().cloned().collect()
+    }
+
+    pub fn clear(&self) {
+        self.lock().clear();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, BTreeSet<Note>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

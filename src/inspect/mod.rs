@@ -18,6 +18,7 @@ pub mod sync;
 pub mod text;
 mod trace;
 pub mod tree;
+pub mod verify;
 
 pub use binary::{Binary, Kind};
 pub use code::{Disassembler, Instruction, Piece, Reference, ReferenceKind, Register, Role, Slot, Syntax};

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::unwind::row_at;
 use super::{Register, Slot, UnwindRow};
 use crate::inspect::range_map::RangeMap;
+use crate::inspect::trace::{Cell, Step};
 use crate::inspect::{Binary, Location, Symbol, Variable};
 
 pub(crate) struct SlotNames {
@@ -79,8 +80,23 @@ impl SlotNames {
         from_frame.or_else(|| self.find(Some(slot.register), slot.offset, address))
     }
 
+    /// Like [`SlotNames::variable_in`], before a step of a trace.
+    pub fn variable_in_cell(&self, step: &Step, cell: Cell) -> Option<(&Variable, u64)> {
+        let address = step.instruction.ip();
+        match cell {
+            Cell::Register(register) => self.variable_in_register(register, address),
+            Cell::Stack(offset) => {
+                let from =
+                    |base| self.find(Some(base), offset.wrapping_sub(step.frame_offset(base)?), address);
+                self.find(None, offset, address)
+                    .or_else(|| from(Register::RSP))
+                    .or_else(|| from(Register::RBP))
+            }
+        }
+    }
+
     /// Like [`SlotNames::variable_in`], for an offset from `base` or from the canonical frame address.
-    pub fn find(&self, base: Option<Register>, offset: i64, address: u64) -> Option<(&Variable, u64)> {
+    fn find(&self, base: Option<Register>, offset: i64, address: u64) -> Option<(&Variable, u64)> {
         let here = self.stays.get(&base)?.at(biased(offset)).filter(|(_, stay)| stay.code.contains(&address));
         // An inlined function's parameter may share the slot of the caller's variable; the caller's comes first.
         let (bytes, stay) = here.min_by_key(|(_, stay)| stay.variable)?;

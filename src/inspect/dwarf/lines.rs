@@ -78,6 +78,11 @@ impl<'a> Unit<'a> {
         unit.line_cache().table.get_or_init(|| LineTable::read(unit))
     }
 
+    /// For a single pass over every unit, which should not keep all their rows.
+    pub fn read_lines(self) -> LineTable {
+        LineTable::read(self.linked())
+    }
+
     pub fn files(self) -> &'a Files {
         let unit = self.linked();
         let read = || unit.line_program().map(|program| unit.files_of(&program, |_| true));

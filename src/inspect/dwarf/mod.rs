@@ -158,6 +158,28 @@ impl DebugInfo {
         self.definitions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn has_shared_file(&self) -> bool {
+        self.file(FileId::Shared).is_some()
+    }
+
+    /// Decompresses side by side the sections that a pass over every unit will need.
+    pub fn load_sections(&self) {
+        use gimli::SectionId as Id;
+        let needed = [
+            Id::DebugInfo,
+            Id::DebugStr,
+            Id::DebugLine,
+            Id::DebugLoc,
+            Id::DebugLocLists,
+            Id::DebugRanges,
+            Id::DebugRngLists,
+            Id::DebugAbbrev,
+        ];
+        if let [only] = &self.own[..] {
+            needed.into_par_iter().with_max_len(1).for_each(|section| _ = only.bytes(section));
+        }
+    }
+
     fn own_unit_ids(&self) -> Vec<UnitId> {
         self.own.iter().flat_map(DebugFile::unit_ids).collect()
     }

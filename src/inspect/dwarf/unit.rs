@@ -50,6 +50,7 @@ pub(super) struct UnitCaches {
     pub functions: OnceLock<RangeMap<usize>>,
     pub nesting: OnceLock<Nesting>,
     pub never_returning: OnceLock<Vec<Vec<u8>>>,
+    entry_offsets: OnceLock<Vec<u32>>,
     base_address: OnceLock<u64>,
     language: OnceLock<Option<gimli::DwLang>>,
     split_file: OnceLock<Option<Box<DebugFile>>>,
@@ -125,6 +126,12 @@ impl<'a> Unit<'a> {
         Walk::starting_at(self, self.data.root)
     }
 
+    pub fn has_entry_at(self, offset: usize) -> bool {
+        let offsets =
+            self.slot.caches.entry_offsets.get_or_init(|| self.walk().map(|die| die.offset as u32).collect());
+        offsets.binary_search(&(offset as u32)).is_ok()
+    }
+
     pub fn language(self) -> Option<gimli::DwLang> {
         *self.slot.caches.language.get_or_init(|| match self.root()?.attribute(gimli::DW_AT_language)? {
             Raw::Language(language) => Some(language),
@@ -156,7 +163,10 @@ impl<'a> Unit<'a> {
             let mut units = (0..file.slots().len()).filter_map(|index| Unit::load(self.debug, file, index));
             let found = units.find(|unit| unit.data.split_id == Some(wanted));
             if found.is_none() {
-                file.note(format_args!("ignored, because it belongs to another build"));
+                self.debug.damage.note_absence(format!(
+                    "{}: ignored, because it belongs to another build",
+                    file.elf.label()
+                ));
             }
             found
         })?;
@@ -188,8 +198,9 @@ impl<'a> Unit<'a> {
                 .find_map(|path| Elf::open(path, self.debug.access, &self.debug.damage).ok());
             if elf.is_none() {
                 let path = recorded.display();
-                self.file
-                    .note(format_args!("{path} is missing, and with it that unit's variables and types"));
+                self.debug
+                    .damage
+                    .note_absence(format!("{path} is missing, and with it that unit's variables and types"));
             }
             Some(Box::new(DebugFile::new(FileId::Split { file, skeleton: self.id().index }, elf?.into())))
         };
@@ -198,6 +209,12 @@ impl<'a> Unit<'a> {
 
     #[inline]
     pub fn string(self, value: Value<'a>) -> Option<&'a [u8]> {
+        self.string_start(value).map(text::until_nul)
+    }
+
+    /// The bytes from where a string starts, which may run past its end.
+    #[inline]
+    pub fn string_start(self, value: Value<'a>) -> Option<&'a [u8]> {
         let (file, section, offset) = match value {
             Raw::String(inline) => return Some(inline.slice()),
             Raw::DebugStrRef(offset) => (self.file, SectionId::DebugStr, offset.0),
@@ -215,7 +232,7 @@ impl<'a> Unit<'a> {
             }
             _ => return None,
         };
-        file.bytes(section).get(offset..).map(text::until_nul)
+        file.bytes(section).get(offset..)
     }
 
     pub fn address(self, value: Value<'a>) -> Option<u64> {

@@ -40,7 +40,7 @@ pub(crate) fn find_debug_file(binary: &Elf, access: Access) -> Option<Elf> {
         if !matches {
             binary
                 .damage
-                .note(format!("{}: ignored, because it belongs to another build", candidate.label()));
+                .note_absence(format!("{}: ignored, because it belongs to another build", candidate.label()));
         }
         matches.then_some(candidate)
     })
@@ -69,9 +69,9 @@ pub(crate) fn find_shared_file(debug_file: &Elf, access: Access) -> Option<Elf> 
     let found = opened.find(|candidate| build_id.is_none() || candidate.build_id() == build_id);
     if found.is_none() {
         let (file, name) = (debug_file.label(), name.display());
-        debug_file
-            .damage
-            .note(format!("{file}: its shared debug file {name} is missing, and with it names and types"));
+        debug_file.damage.note_absence(format!(
+            "{file}: its shared debug file {name} is missing, and with it names and types"
+        ));
     }
     found
 }

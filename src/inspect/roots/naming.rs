@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::{NameSource, Place, RootFormat, RootName, Safepoint};
 use crate::inspect::code::slot_names::SlotNames;
-use crate::inspect::trace::{Cell, Effects, Trace};
-use crate::inspect::{Binary, Register, Symbol, Variable};
+use crate::inspect::trace::{Effects, Trace};
+use crate::inspect::{Binary, Symbol, Variable};
 
 pub(super) fn name_roots(binary: &Binary, function: &Symbol, safepoints: &mut [Safepoint]) {
     let needs_names = |safepoint: &Safepoint| {
@@ -67,15 +67,7 @@ fn origin<'a>(trace: &Trace, slots: &'a SlotNames, place: Place, call: u64) -> O
             continue;
         }
         let step = trace.steps.get(index).filter(|_| seen.len() < MAX_STEPS)?;
-        let address = step.instruction.ip();
-        let here = match cell {
-            Cell::Register(register) => slots.variable_in_register(register, address),
-            Cell::Stack(offset) => slots.find(None, offset, address).or_else(|| {
-                [Register::RSP, Register::RBP].into_iter().find_map(|base| {
-                    slots.find(Some(base), offset.wrapping_sub(step.frame_offset(base)?), address)
-                })
-            }),
-        };
+        let here = slots.variable_in_cell(step, cell);
         if let Some(here) = here {
             let first = *found.get_or_insert(here);
             if (first.0.entry, first.1) != (here.0.entry, here.1) {

@@ -13,6 +13,7 @@ use super::code::flow::{is_padding, written_registers};
 use super::code::unwind::row_at;
 use super::code::{Decoded, UnwindRow};
 use super::graph::diagram::EdgeKind;
+use super::graph::loops::reverse_postorder;
 use super::roots::Place;
 use super::{Binary, Cfg, Register, Slot, Symbol};
 
@@ -45,6 +46,7 @@ pub(crate) struct Trace {
     /// In address order.
     pub rows: Vec<UnwindRow>,
     by_address: Vec<usize>,
+    is_followed: Vec<bool>,
 }
 
 impl Step {
@@ -102,11 +104,21 @@ impl Trace {
         let mut by_address: Vec<usize> = (0..steps.len()).collect();
         by_address.sort_by_key(|&index| steps[index].instruction.ip());
         let edges = vec![Vec::new(); blocks.len()];
-        let mut trace =
-            Trace { cfg, steps, blocks, successors: edges.clone(), predecessors: edges, rows, by_address };
+        let mut trace = Trace {
+            cfg,
+            steps,
+            blocks,
+            successors: edges.clone(),
+            predecessors: edges,
+            rows,
+            by_address,
+            is_followed: Vec::new(),
+        };
         // Tart's functions pop their own stack arguments.
         let callees_pop = binary.frame_records(function.range()).next().is_some();
         trace.connect(callees_pop);
+        trace.is_followed = vec![false; trace.blocks.len()];
+        reverse_postorder(&trace.successors).into_iter().for_each(|block| trace.is_followed[block] = true);
         trace.follow_pointers(callees_pop);
         trace
     }
@@ -126,6 +138,11 @@ impl Trace {
             .filter(move |_| is_first)
             .filter_map(|&from| self.blocks[from].clone().next_back());
         outside.chain((!is_first).then(|| index - 1))
+    }
+
+    /// Whether a path from the entry reaches the block, so that what is known of it does not rest on a guess.
+    pub fn is_followed(&self, block: usize) -> bool {
+        self.is_followed[block]
     }
 
     fn rule_at(&self, address: u64) -> Option<Slot> {
@@ -190,8 +207,7 @@ impl Trace {
                         std::array::from_fn(|at| known[at].filter(|_| known[at] == arriving[at]))
                     });
                     // Code with no known way in must not cast doubt on what the entry established.
-                    let may_change =
-                        seed == 0 || !self.cfg.blocks[next].is_reachable || on_entry[next].is_none();
+                    let may_change = seed == 0 || !self.is_followed[next] || on_entry[next].is_none();
                     if may_change && on_entry[next].replace(merged) != Some(merged) {
                         pending.insert(next);
                     }

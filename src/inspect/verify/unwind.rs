@@ -1,0 +1,128 @@
+//! Follows the stack pointer through the code, and compares it with the unwind rules and with the frame
+//! sizes in root tables.
+
+use iced_x86::Mnemonic;
+use rayon::prelude::*;
+
+use super::{Check, Finding, Severity};
+use crate::inspect::code::unwind::row_at;
+use crate::inspect::roots::{RootFormat, Safepoint};
+use crate::inspect::trace::{Step, Trace};
+use crate::inspect::{Binary, Register, Slot, Symbol};
+
+pub(super) fn check(binary: &Binary) -> Vec<Finding> {
+    binary.prepare_root_tables();
+    binary
+        .whole_functions()
+        .into_par_iter()
+        .flat_map_iter(|function| check_function(binary, function))
+        .collect()
+}
+
+fn check_function(binary: &Binary, function: &Symbol) -> Vec<Finding> {
+    let trace = Trace::of(binary, function);
+    let safepoints = binary.recorded_safepoints(function.range());
+    let sizes = safepoints.iter().filter_map(|safepoint| frame_size_fault(&trace, safepoint));
+    rule_faults(&trace).into_iter().chain(sizes).map(|finding| finding.within(function)).collect()
+}
+
+/// An instruction at which the rule and the code disagree.
+struct Mismatch<'a> {
+    step: &'a Step,
+    rule: Slot,
+    actual: Slot,
+}
+
+impl Mismatch<'_> {
+    fn error(&self) -> i64 {
+        self.rule.offset.wrapping_sub(self.actual.offset)
+    }
+}
+
+fn rule_faults(trace: &Trace) -> Vec<Finding> {
+    let reachable = trace.steps.iter().filter(|step| trace.is_followed(step.block));
+    let mismatches = reachable.filter_map(|step| {
+        let rule =
+            row_at(&trace.rows, step.instruction.ip()).filter(|row| !row.is_outermost)?.frame_address?;
+        let actual = Slot { register: rule.register, offset: -step.frame_offset(rule.register)? };
+        (rule != actual).then_some(Mismatch { step, rule, actual })
+    });
+    let mismatches: Vec<Mismatch<'_>> = mismatches.collect();
+    // One wrong rule shows at every instruction until the next rule, so each size of error is told once,
+    // at a call if there is one. A call in a block of its own has a rule of its own.
+    let mut chosen: Vec<&Mismatch<'_>> = Vec::new();
+    for run in mismatches.chunk_by(|a, b| a.step.instruction.next_ip() == b.step.instruction.ip()) {
+        let worst = run
+            .iter()
+            .find(|mismatch| mismatch.step.is_call())
+            .or_else(|| run.iter().find(|mismatch| !is_frame_upkeep(trace, mismatch.step)));
+        let worst = worst.unwrap_or(&run[0]);
+        if worst.step.is_call() || !chosen.iter().any(|earlier| earlier.error() == worst.error()) {
+            chosen.push(worst);
+        }
+    }
+    let has_own_rules = trace.rows.iter().any(|row| row.frame_address != trace.rows[0].frame_address);
+    let finding = |&Mismatch { step, rule, actual }: &Mismatch<'_>| {
+        let consequence = if step.is_call() {
+            "an exception, a backtrace or a debugger will unwind wrongly through this call"
+        } else {
+            "a profiler or a debugger that stops here will unwind wrongly"
+        };
+        let is_defect = step.is_call() || (has_own_rules && !is_frame_upkeep(trace, step));
+        let message = format!(
+            "the unwind rule puts the caller's frame at {rule}, but the code has it at {actual}; {consequence}"
+        );
+        Check::Unwind.finding(Severity::error_if(is_defect), Some(step.instruction.ip()), message)
+    };
+    chosen.into_iter().map(finding).collect()
+}
+
+/// Rules need only be right at calls, and compilers that settle for that leave out prologues and epilogues.
+fn is_frame_upkeep(trace: &Trace, step: &Step) -> bool {
+    let block = &trace.steps[trace.blocks[step.block].clone()];
+    let is_after = |other: &&Step| other.instruction.ip() >= step.instruction.ip();
+    let has_call_ahead = block.iter().filter(is_after).any(Step::is_call);
+    let is_epilogue = trace.cfg.blocks[step.block].exit.is_some() && !has_call_ahead && {
+        let shrinks = |other: &Step| {
+            matches!(other.instruction.mnemonic(), Mnemonic::Pop | Mnemonic::Leave)
+                || other.instruction.op0_register() == iced_x86::Register::RSP
+        };
+        block
+            .iter()
+            .rev()
+            .skip_while(is_after)
+            .take_while(|other| !other.is_call())
+            .any(|other| shrinks(other) && other.instruction.mnemonic() != Mnemonic::Sub)
+    };
+    let grows = |other: &Step| {
+        other.instruction.mnemonic() == Mnemonic::Push
+            || (other.instruction.mnemonic() == Mnemonic::Sub
+                && other.instruction.op0_register() == iced_x86::Register::RSP)
+    };
+    is_epilogue || block.iter().filter(is_after).take_while(|other| !other.is_call()).any(grows)
+}
+
+fn frame_size_fault(trace: &Trace, safepoint: &Safepoint) -> Option<Finding> {
+    let step = &trace.steps[trace.step_containing(safepoint.call_address())?];
+    let (recorded, actual) = (safepoint.frame_size? as i64, -step.frame_offset(Register::RSP)?);
+    // LLVM's size leaves out the arguments that a call pushes.
+    let mut earlier = trace.steps[trace.blocks[step.block].clone()]
+        .iter()
+        .rev()
+        .skip_while(|other| other.instruction.ip() >= step.instruction.ip());
+    let has_pushed = safepoint.format == RootFormat::Llvm
+        && recorded < actual
+        && earlier.any(|other| other.frame_offset(Register::RSP) == Some(-recorded))
+        && {
+            let block = &trace.steps[trace.blocks[step.block].clone()];
+            block.iter().any(|other| {
+                other.instruction.mnemonic() == Mnemonic::Push
+                    && other.frame_offset(Register::RSP).is_some_and(|at| at <= -recorded)
+            })
+        };
+    let is_wrong = recorded != actual && !has_pushed && step.is_call() && trace.is_followed(step.block);
+    is_wrong.then(|| {
+        let message = format!("the root table gives this call a frame of {recorded} bytes, but the code has made one of {actual}; the collector will look for the caller's frame in the wrong place");
+        Check::Unwind.finding(Severity::Error, Some(step.instruction.ip()), message)
+    })
+}
