@@ -6,4 +6,5 @@ pub mod files;
 #[cfg(feature = "gui")]
 pub mod gui;
 pub mod inspect;
+pub mod tart;
 pub mod watch;

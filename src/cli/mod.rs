@@ -1,10 +1,13 @@
 //! The command line: a file per command. Each turns arguments into questions for `inspect`, and the
 //! answers into text or JSON.
 
+mod ast;
+mod cc;
 mod cfg;
 mod completions;
 mod disasm;
 mod dwarf;
+mod embed;
 mod functions;
 mod globals;
 mod info;
@@ -14,6 +17,7 @@ pub mod output;
 mod progress;
 mod roots;
 mod sections;
+mod sync;
 mod types;
 mod verify;
 mod window;
@@ -57,8 +61,12 @@ enum Command {
     Cfg(cfg::Args),
     Xrefs(xrefs::Args),
     Dwarf(dwarf::Args),
+    Ast(ast::Args),
     Roots(roots::Args),
+    Sync(sync::Args),
     Verify(verify::Args),
+    Embed(embed::Args),
+    Cc(cc::Args),
     Completions(completions::Args),
 }
 
@@ -85,6 +93,10 @@ pub fn main() -> ExitCode {
         Some(Command::Cfg(args)) => cfg::run(&args),
         Some(Command::Xrefs(args)) => xrefs::run(&args),
         Some(Command::Dwarf(args)) => dwarf::run(&args),
+        Some(Command::Ast(args)) => ast::run(&args),
+        Some(Command::Sync(args)) => sync::run(&args),
+        Some(Command::Embed(args)) => embed::run(&args),
+        Some(Command::Cc(args)) => cc::run(&args),
         Some(Command::Roots(args)) => roots::run(&args),
         Some(Command::Verify(args)) => verify::run(&args),
         Some(Command::Completions(args)) => completions::run(&args),

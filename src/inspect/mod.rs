@@ -12,6 +12,7 @@ pub mod graph;
 pub mod names;
 mod range_map;
 pub mod roots;
+pub mod selection;
 pub mod source;
 pub mod summary;
 pub mod sync;

@@ -39,8 +39,12 @@ impl LineMap {
             Some(run.old_range().len().min(FARTHEST_SLIDE))
         };
         let mut edits: Vec<Edit> = Vec::new();
+        let mut passed = (0, 0);
         for (index, operation) in operations.iter().enumerate() {
-            let (tag, removed, added) = operation.as_tag_tuple();
+            // Only the lengths are used: an insertion's index in the other text is not reliable.
+            let (tag, old_part, new_part) = operation.as_tag_tuple();
+            let (removed, added) = (passed.0..passed.0 + old_part.len(), passed.1..passed.1 + new_part.len());
+            passed = (removed.end, added.end);
             let (lines, run) = match tag {
                 DiffTag::Equal => continue,
                 DiffTag::Insert => (new, added.clone()),

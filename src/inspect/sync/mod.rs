@@ -26,6 +26,7 @@ use super::dwarf::{LineSpan, once_in_parallel};
 use super::tree::Home;
 use crate::files;
 use crate::inspect::source::read_source;
+use crate::watch::Stamp;
 use locate::Relocation;
 
 /// The hash in the record of a file that a tree names, but whose text was not at hand.
@@ -75,6 +76,8 @@ pub struct SourceStatus {
     pub file: Arc<str>,
     /// Where it was looked for.
     pub path: PathBuf,
+    /// The file as it was just before it was read, for whoever watches it.
+    pub stamp: Stamp,
     pub state: State,
     pub evidence: Option<Evidence>,
     /// The declarations that an edit touched, where the record can tell.
@@ -271,6 +274,7 @@ impl Sources {
         let path = self.path_of(binary, file);
         let mut status = SourceStatus {
             file: self.name_of(file),
+stamp: Stamp::of(&path),
             path,
             state: State::Unrecorded,
             evidence,

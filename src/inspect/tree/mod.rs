@@ -74,6 +74,15 @@ impl Binary {
         (!has_tree).then(|| self.module_faults().first().map_or(advice, String::as_str).to_owned())
     }
 
+    /// A module's trees, each with the name of its stage, in the order in which the compiler made them.
+    pub fn tree_stages<'a>(&'a self, module: &'a StoredModule) -> Vec<(&'a str, &'a Tree<'static>)> {
+        module.tree.iter().map(|tree| (PARSED, tree)).collect()
+    }
+
+    pub fn tree_at<'a>(&'a self, module: &'a StoredModule, stage: &str) -> Option<&'a Tree<'static>> {
+        self.tree_stages(module).into_iter().find(|(name, _)| *name == stage).map(|(_, tree)| tree)
+    }
+
     fn stored_modules(&self) -> &StoredModules {
         once_in_parallel(&self.modules, || read(self))
     }

@@ -1,0 +1,115 @@
+//! The open file: loading it in the background, and again whenever it or its sources change.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
+
+use tatin_compiler::diagnostic::Diagnostic;
+
+use super::jobs::{Jobs, Same, Task};
+use crate::inspect::selection::Program;
+use crate::inspect::{Access, Binary};
+use crate::watch::{Stamp, Watch};
+
+pub struct Document {
+    pub path: PathBuf,
+    pub source_root: Option<PathBuf>,
+    /// The last build that could be read.
+    pub build: Option<Build>,
+    /// The one before it, for the diff pane.
+    pub earlier_build: Option<Build>,
+    /// Why the latest attempt to read it failed.
+    pub failure: Option<Arc<Failure>>,
+    /// Counts the times that a source file has been saved.
+    pub source_edits: u64,
+    loading: Option<Task<Result<Program, Failure>>>,
+    watch: Watch,
+    changes: Receiver<Vec<PathBuf>>,
+}
+
+/// One reading of the file.
+pub type Build = Same<Program>;
+
+pub struct Failure {
+    pub message: String,
+    /// The compiler's errors, for a Tart source.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Failure {
+    fn new(error: impl ToString) -> Self {
+        Self { message: error.to_string(), diagnostics: Vec::new() }
+    }
+}
+
+impl Document {
+    pub fn open(path: PathBuf, source_root: Option<PathBuf>, jobs: &Jobs, context: egui::Context) -> Self {
+        let (sender, changes) = channel();
+        let watch = Watch::start(move |files| {
+            // The document may have been closed meanwhile.
+            let _ = sender.send(files);
+            context.request_repaint();
+        });
+        let mut document = Self {
+            path,
+            source_root,
+            build: None,
+            earlier_build: None,
+            failure: None,
+            source_edits: 0,
+            loading: None,
+            watch,
+            changes,
+        };
+        document.reload(jobs);
+        document
+    }
+
+    fn is_tart(&self) -> bool {
+        crate::tart::is_source(&self.path)
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.loading.is_some()
+    }
+
+    pub fn reload(&mut self, jobs: &Jobs) {
+        self.watch.add(vec![Stamp::of(&self.path)]);
+        let (path, root) = (self.path.clone(), self.source_root.clone());
+        let label = if self.is_tart() { "Compiling" } else { "Reading the file" };
+        self.loading = Some(jobs.start(label, move |_| load(&path, root.as_deref())));
+    }
+
+    pub fn watch_sources(&self, files: Vec<Stamp>) {
+        self.watch.add(files);
+    }
+
+    /// Returns whether a new build has taken the place of the old.
+    pub fn poll(&mut self, jobs: &Jobs) -> bool {
+        let changed: Vec<PathBuf> = self.changes.try_iter().flatten().collect();
+        if !changed.is_empty() {
+            self.source_edits += 1;
+            if self.is_tart() || changed.contains(&self.path) {
+                self.reload(jobs);
+            }
+        }
+        let Some(outcome) = Task::finished(&mut self.loading) else { return false };
+        match outcome.map_err(Failure::new).flatten() {
+            Ok(program) => {
+                self.earlier_build = self.build.replace(Same(Arc::new(program)));
+                self.failure = None;
+            }
+            Err(failure) => {
+                let labels = failure.diagnostics.iter().flat_map(|diagnostic| &diagnostic.labels);
+                self.watch_sources(labels.map(|label| Stamp::of(label.file.path.as_ref())).collect());
+                self.failure = Some(Arc::new(failure));
+            }
+        }
+        self.failure.is_none()
+    }
+}
+
+fn load(path: &Path, source_root: Option<&Path>) -> Result<Program, Failure> {
+    let binary = Binary::open(path, Access::Read).map_err(Failure::new)?;
+    Ok(Program::new(binary, source_root))
+}

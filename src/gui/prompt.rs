@@ -1,0 +1,146 @@
+//! Asks for a path: with the desktop's dialog if there is one, and otherwise with a box that completes paths.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use egui::{Id, Key, Modal, Modifiers, TextEdit, Ui, vec2};
+
+use super::jobs::{Derived, Jobs, Task};
+use super::panes::Export;
+use super::theme::Tone;
+use super::widgets::{Keys, Line, List, ListEvent, Row};
+use crate::inspect::text::printable;
+
+/// With no dialog installed the answer is the same as for Cancel, but it comes faster than a person could click.
+const FASTEST_CANCEL: Duration = Duration::from_millis(300);
+
+#[derive(Clone, PartialEq)]
+pub enum Purpose {
+    Open,
+    Compare,
+    SourceRoot,
+    Export(Export),
+}
+
+impl Purpose {
+    fn title(&self) -> &'static str {
+        match self {
+            Self::Open => "Open a binary, an archive or a Tart source",
+            Self::Compare => "Compare with",
+            Self::SourceRoot => "The folder that holds the sources",
+            Self::Export(_) => "Save the graph as",
+        }
+    }
+}
+
+pub struct Prompt {
+    purpose: Purpose,
+    dialog: Option<Task<Option<Option<PathBuf>>>>,
+    text: String,
+    entries: Derived<String, Vec<String>>,
+    list: List,
+    moves_caret: bool,
+    /// The existing file that the user has been told would be replaced.
+    warned_of: Option<PathBuf>,
+}
+
+pub enum Answer {
+    Pending,
+    Cancelled,
+    Path(Purpose, PathBuf),
+}
+
+impl Prompt {
+    pub fn path_box(purpose: Purpose, folder: &Path) -> Self {
+        let name = if let Purpose::Export(export) = &purpose { export.file_name() } else { String::new() };
+        let text = folder.join(name).to_string_lossy().into_owned();
+        Self { purpose, dialog: None, text, entries: Derived::default(), list: List::default(), moves_caret: true, warned_of: None }
+    }
+
+    pub fn dialog(purpose: Purpose, folder: &Path, jobs: &Jobs) -> Self {
+        let (own, dialog) = (purpose.clone(), rfd::FileDialog::new().set_title(purpose.title()).set_directory(folder));
+        let task = jobs.start("Waiting for the file dialog", move |_| {
+            let started = Instant::now();
+            let path = match own {
+                Purpose::Open | Purpose::Compare => dialog.pick_file(),
+                Purpose::SourceRoot => dialog.pick_folder(),
+                Purpose::Export(export) => dialog.set_file_name(export.file_name()).save_file(),
+            };
+            (path.is_some() || started.elapsed() > FASTEST_CANCEL).then_some(path)
+        });
+        Self { dialog: Some(task), ..Self::path_box(purpose, folder) }
+    }
+
+    pub fn ui(&mut self, ui: &Ui, jobs: &Jobs) -> Answer {
+        match Task::finished(&mut self.dialog) {
+            Some(Ok(Some(Some(path)))) => return Answer::Path(self.purpose.clone(), path),
+            Some(Ok(Some(None)) | Err(_)) => return Answer::Cancelled,
+            None if self.dialog.is_some() => return Answer::Pending,
+            Some(Ok(None)) | None => {}
+        }
+        let modal = Modal::new(Id::unique("prompt")).show(ui, |ui| self.contents(ui, jobs));
+        match modal.inner {
+            Some(ref path) => Answer::Path(self.purpose.clone(), path.clone()),
+            None if modal.should_close() => Answer::Cancelled,
+            None => Answer::Pending,
+        }
+    }
+
+    fn contents(&mut self, ui: &mut Ui, jobs: &Jobs) -> Option<PathBuf> {
+        ui.set_width(620.0);
+        ui.label(self.purpose.title());
+        let pressed = |key: Key| ui.input_mut(|input| input.consume_key(Modifiers::NONE, key));
+        let (completes, mut accepts) = (pressed(Key::Tab), self.list.cursor.is_none() && pressed(Key::Enter));
+        let field = TextEdit::singleline(&mut self.text).hint_text("Path").code_editor().desired_width(f32::INFINITY);
+        let mut field = field.return_key(None).show(ui);
+        field.response.request_focus();
+        if std::mem::take(&mut self.moves_caret) {
+            let end = egui::text::CCursor::new(self.text.chars().count());
+            field.state.cursor.set_char_range(Some(egui::text::CCursorRange::one(end)));
+            field.state.store(ui, field.response.id);
+        }
+        let typed = self.text.clone();
+        let entries = self.entries.update(jobs, "Listing the folder", typed.clone(), || move |_: &_| completions(&typed));
+        let entries = entries.unwrap_or_default();
+        if self.entries.take_new() {
+            self.list.rewind();
+        }
+        let row = |index: usize| {
+            let tone = if entries[index].ends_with('/') { Tone::Name } else { Tone::Plain };
+            Row::from(Line::new(tone, printable(entries[index].as_bytes())))
+        };
+        let view = ui.allocate_ui(vec2(620.0, 280.0), |ui| self.list.ui(ui, Keys::Vertical, entries.len(), row)).inner;
+        let chosen = match view.event {
+            Some(ListEvent::Activate { row, .. }) => Some(row),
+            Some(ListEvent::Pick { row, .. }) if ui.input(|input| input.pointer.any_click()) => Some(row),
+            _ => None,
+        };
+        if let Some(name) = chosen.or(completes.then_some(self.list.cursor.unwrap_or(0))).and_then(|row| entries.get(row)) {
+            self.text.replace_range(self.text.rfind('/').map_or(0, |slash| slash + 1).., name);
+            (self.moves_caret, accepts) = (true, chosen.is_some() && !name.ends_with('/'));
+        }
+        let path = expanded(&self.text);
+        let is_warned = self.warned_of.as_ref() == Some(&path);
+        ui.weak(if is_warned { "That file exists. Press Enter again to replace it." } else { "Tab completes, Enter accepts, Esc cancels" });
+        if accepts && matches!(self.purpose, Purpose::Export(_)) && !is_warned && path.exists() {
+            self.warned_of = Some(path);
+            return None;
+        }
+        (accepts && path.is_dir() == (self.purpose == Purpose::SourceRoot)).then_some(path)
+    }
+}
+
+fn expanded(text: &str) -> PathBuf {
+    text.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| text.into(), |(rest, home)| home.join(rest))
+}
+
+/// The entries of the typed folder that start as typed. Folders end in a slash.
+fn completions(typed: &str) -> Vec<String> {
+    let (folder, start) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
+    let entries = expanded(folder).join(".").read_dir().into_iter().flatten().flatten();
+    let named = entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())));
+    let wanted = named.filter(|(name, _)| name.starts_with(start) && (!name.starts_with('.') || !start.is_empty()));
+    let mut names: Vec<String> = wanted.map(|(name, path)| if path.is_dir() { name + "/" } else { name }).collect();
+    names.sort_unstable();
+    names
+}
