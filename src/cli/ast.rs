@@ -27,11 +27,18 @@ pub fn run(args: &Args) -> Outcome {
     args.input.with_binary(|binary| {
         binary.why_no_trees().map_or(Ok(()), |why| Err(about(binary, &why)))?;
         let modules = chosen(binary, args.module.as_deref())?;
-        let trees: Vec<_> = modules.iter().filter_map(|&module| Some((module, binary.tree_at(module, &args.stage)?))).collect();
+        let trees: Vec<_> = modules
+            .iter()
+            .filter_map(|&module| Some((module, binary.tree_at(module, &args.stage)?)))
+            .collect();
         if trees.is_empty() {
-            let stages: Vec<&str> = binary.tree_stages(modules[0]).into_iter().map(|(name, _)| name).collect();
+            let stages: Vec<&str> =
+                binary.tree_stages(modules[0]).into_iter().map(|(name, _)| name).collect();
             let advice = if stages.len() == 1 { "; build with `tartc --stages` for the others" } else { "" };
-            return Err(about(binary, &format!("there is no tree at stage `{}`, only at {}{advice}", args.stage, stages.join(", "))));
+            return Err(about(
+                binary,
+                &format!("there is no tree at stage `{}`, only at {}{advice}", args.stage, stages.join(", ")),
+            ));
         }
         for (index, (module, tree)) in trees.into_iter().enumerate() {
             if args.input.json {
@@ -52,14 +59,24 @@ fn chosen<'a>(binary: &'a Binary, query: Option<&str>) -> anyhow::Result<Vec<&'a
     let Some(query) = query else { return Ok(all().collect()) };
     let mut found: Vec<_> = all().filter(|module| module.info.name == query).collect();
     if found.is_empty() {
-        found.extend(all().filter(|module| module.info.name.strip_suffix(query).is_some_and(|start| start.ends_with(['.', '/']))));
+        found.extend(all().filter(|module| {
+            module.info.name.strip_suffix(query).is_some_and(|start| start.ends_with(['.', '/']))
+        }));
     }
     let names: Vec<&str> = found.iter().map(|module| module.info.name.as_str()).collect();
     if names.is_empty() {
         let near = nearest_name(query, binary.modules().par_iter().map(|module| module.info.name.clone()));
-        return Err(No(format!("no module matches `{query}`{}", near.map_or(String::new(), |it| format!("; did you mean `{it}`?")))).into());
+        return Err(No(format!(
+            "no module matches `{query}`{}",
+            near.map_or(String::new(), |it| format!("; did you mean `{it}`?"))
+        ))
+        .into());
     }
-    anyhow::ensure!(names.iter().all(|name| *name == names[0]), "`{query}` is ambiguous:\n  {}", names.join("\n  "));
+    anyhow::ensure!(
+        names.iter().all(|name| *name == names[0]),
+        "`{query}` is ambiguous:\n  {}",
+        names.join("\n  ")
+    );
     Ok(found)
 }
 

@@ -15,7 +15,12 @@ pub struct Args {
     #[arg(long)]
     ast: bool,
     /// The compiler and its arguments
-    #[arg(value_name = "COMPILER ARGS", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    #[arg(
+        value_name = "COMPILER ARGS",
+        required = true,
+        trailing_var_arg = true,
+        allow_hyphen_values = true
+    )]
     command: Vec<OsString>,
 }
 

@@ -34,11 +34,20 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let request = Request { file: &args.file, tree: args.ast.as_deref(), sources: &args.source, depfile: args.depfile.as_deref() };
-    let info = embed(&request).map_err(|error| if error.is::<Refusal>() { No(error.to_string()).into() } else { error })?;
-    let sources: Vec<&str> = info.sources.iter().filter(|it| it.hash != UNKNOWN_HASH).map(|it| it.path.as_str()).collect();
+    let request = Request {
+        file: &args.file,
+        tree: args.ast.as_deref(),
+        sources: &args.source,
+        depfile: args.depfile.as_deref(),
+    };
+    let info = embed(&request)
+        .map_err(|error| if error.is::<Refusal>() { No(error.to_string()).into() } else { error })?;
+    let sources: Vec<&str> =
+        info.sources.iter().filter(|it| it.hash != UNKNOWN_HASH).map(|it| it.path.as_str()).collect();
     if args.json {
-        return output::print_json(&json!({"module": info.name, "sources": sources, "tree": args.ast.is_some()}));
+        return output::print_json(
+            &json!({"module": info.name, "sources": sources, "tree": args.ast.is_some()}),
+        );
     }
     let tree = if args.ast.is_some() { "a tree and " } else { "" };
     output::print(format!("{}: recorded {tree}{}\n", shown(&args.file), counted(sources.len(), "source")))

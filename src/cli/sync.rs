@@ -8,7 +8,9 @@ use super::input::{self, Input, about};
 use super::output::{self, BAD, FAINT, GOOD, NAME, NOTABLE, Page};
 use super::{No, Outcome};
 use crate::files::shown;
-use crate::inspect::sync::{Evidence, MD5_CAVEAT, SourceStatus, Sources, State, is_anything_recorded, is_system, summary};
+use crate::inspect::sync::{
+    Evidence, MD5_CAVEAT, SourceStatus, Sources, State, is_anything_recorded, is_system, summary,
+};
 use crate::inspect::{Access, Binary};
 use crate::watch::{Stamp, Watch};
 
@@ -43,19 +45,28 @@ pub fn run(args: &Args) -> Outcome {
     args.input.with_binary(|binary| {
         let statuses = check(args, binary)?;
         output::print(report(args, &statuses)?)?;
-        let fails = |status: &SourceStatus| status.state.is_stale() || args.strict && status.state == State::Unrecorded;
+        let fails = |status: &SourceStatus| {
+            status.state.is_stale() || args.strict && status.state == State::Unrecorded
+        };
         if statuses.iter().any(fails) {
             return Err(No(String::new()).into());
         }
         // A record that cannot be read may be the one that is stale.
-        binary.module_faults().first().map_or(Ok(()), |fault| Err(about(binary, &format!("not every source was checked: {fault}"))))
+        binary
+            .module_faults()
+            .first()
+            .map_or(Ok(()), |fault| Err(about(binary, &format!("not every source was checked: {fault}"))))
     })
 }
 
 fn check(args: &Args, binary: &Binary) -> anyhow::Result<Vec<SourceStatus>> {
     let statuses = Sources::new(binary, args.source_root.as_deref()).check_all(binary);
     let advice = "it records no hash of any source: build it with tartc, `tatin cc` or clang -g, or stamp it with `tatin embed`";
-    if is_anything_recorded(&statuses) { Ok(statuses) } else { Err(about(binary, binary.module_faults().first().map_or(advice, String::as_str))) }
+    if is_anything_recorded(&statuses) {
+        Ok(statuses)
+    } else {
+        Err(about(binary, binary.module_faults().first().map_or(advice, String::as_str)))
+    }
 }
 
 fn watch(args: &Args) -> Outcome {
@@ -67,7 +78,9 @@ fn watch(args: &Args) -> Outcome {
         let statuses = input::open(&args.input.file, Access::Read).and_then(|binary| check(args, &binary));
         let text = match statuses {
             Ok(statuses) => {
-                watch.add(statuses.iter().filter(|it| it.evidence.is_some()).map(|it| it.stamp.clone()).collect());
+                watch.add(
+                    statuses.iter().filter(|it| it.evidence.is_some()).map(|it| it.stamp.clone()).collect(),
+                );
                 Ok(report(args, &statuses)?)
             }
             Err(error) if last.is_none() => return Err(error),
@@ -76,7 +89,10 @@ fn watch(args: &Args) -> Outcome {
         };
         match &text {
             _ if last.as_ref() == Some(&text) => {}
-            Ok(text) => output::print(format!("{}{text}", if last.is_some() && !args.input.json { "\n" } else { "" }))?,
+            Ok(text) => output::print(format!(
+                "{}{text}",
+                if last.is_some() && !args.input.json { "\n" } else { "" }
+            ))?,
             Err(message) => output::note(message),
         }
         last = Some(text);
@@ -86,12 +102,14 @@ fn watch(args: &Args) -> Outcome {
 
 fn report(args: &Args, statuses: &[SourceStatus]) -> anyhow::Result<String> {
     if args.input.json {
-        let element = |it: &SourceStatus| {
-            json!({"path": it.path.to_string_lossy(), "state": it.state, "changed": it.changed, "evidence": it.evidence})
-        };
+        let element = |it: &SourceStatus| json!({"path": it.path.to_string_lossy(), "state": it.state, "changed": it.changed, "evidence": it.evidence});
         let document: Vec<_> = statuses.iter().map(element).collect();
         // Under --watch each report is a document, one to a line.
-        return Ok(if args.watch { serde_json::to_string(&document)? } else { serde_json::to_string_pretty(&document)? } + "\n");
+        return Ok(if args.watch {
+            serde_json::to_string(&document)?
+        } else {
+            serde_json::to_string_pretty(&document)?
+        } + "\n");
     }
     let mut page = Page::default();
     let is_notable = |status: &&SourceStatus| match status.state {
@@ -108,8 +126,11 @@ fn report(args: &Args, statuses: &[SourceStatus]) -> anyhow::Result<String> {
             State::Unrecorded | State::Packaged => FAINT,
         };
         page.styled(style, format_args!("{:<11}", status.state.name())).plain(&shown(&status.path));
-        page.styled(FAINT, status.unreadable.as_ref().map_or(String::new(), |cause| format!(" ({cause})"))).end_line();
-        for name in &status.changed { page.indent(7).styled(NAME, name).end_line(); }
+        page.styled(FAINT, status.unreadable.as_ref().map_or(String::new(), |cause| format!(" ({cause})")))
+            .end_line();
+        for name in &status.changed {
+            page.indent(7).styled(NAME, name).end_line();
+        }
     }
     page.plain(&summary(statuses)).end_line();
     if statuses.iter().any(|status| status.evidence == Some(Evidence::Md5)) {

@@ -59,7 +59,11 @@ pub fn run(args: &Args) -> Outcome {
 
     // A file that cannot be opened is one line and a status, not a window.
     for file in args.file.iter().chain(&args.against) {
-        if crate::tart::is_source(file) { crate::tart::require_readable(file)? } else { drop(Binary::open(file, Access::Map)?) }
+        if crate::tart::is_source(file) {
+            crate::tart::require_readable(file)?
+        } else {
+            drop(Binary::open(file, Access::Map)?)
+        }
     }
     let request = Request {
         file: args.file.clone(),

@@ -84,7 +84,12 @@ impl Browser {
         Self::with_settings(context, request, Settings::default(), None)
     }
 
-    pub(super) fn with_settings(context: &Context, request: Request, mut settings: Settings, store: Option<PathBuf>) -> Self {
+    pub(super) fn with_settings(
+        context: &Context,
+        request: Request,
+        mut settings: Settings,
+        store: Option<PathBuf>,
+    ) -> Self {
         theme::install(context);
         settings.dark = request.dark.or(settings.dark);
         match (request.view, &store) {
@@ -137,14 +142,24 @@ impl Browser {
 
     /// Why the file could not be read, when there is nothing else to show.
     pub fn open_error(&self) -> Option<&str> {
-        let failures = self.document.iter().chain(&self.other).filter(|it| it.build.is_none()).filter_map(|it| it.failure.as_ref());
-        failures.filter(|failure| failure.diagnostics.is_empty()).map(|failure| failure.message.as_str()).next()
+        let failures = self
+            .document
+            .iter()
+            .chain(&self.other)
+            .filter(|it| it.build.is_none())
+            .filter_map(|it| it.failure.as_ref());
+        failures
+            .filter(|failure| failure.diagnostics.is_empty())
+            .map(|failure| failure.message.as_str())
+            .next()
     }
 
     /// What last went wrong.
     pub fn complaint(&self) -> Option<&str> {
         let failure = self.document.as_ref().and_then(|document| document.failure.as_ref());
-        failure.map(|failure| failure.message.as_str()).or_else(|| Some(self.message.as_ref()?.as_ref().err()?))
+        failure
+            .map(|failure| failure.message.as_str())
+            .or_else(|| Some(self.message.as_ref()?.as_ref().err()?))
     }
 
     fn open(&mut self, path: PathBuf, source_root: Option<PathBuf>) {
@@ -159,7 +174,8 @@ impl Browser {
     /// Takes in what background work has finished. It runs even while the window is hidden.
     pub fn poll(&mut self) {
         if let Some(outcome) = Task::finished(&mut self.export) {
-            self.message = Some(outcome.map_err(anyhow::Error::from).flatten().map_err(|error| format!("{error:#}")));
+            self.message =
+                Some(outcome.map_err(anyhow::Error::from).flatten().map_err(|error| format!("{error:#}")));
         }
         if let Some(other) = &mut self.other {
             other.poll(&self.jobs);
@@ -179,9 +195,13 @@ impl Browser {
             self.bring_forward();
         }
         // The first selection goes ahead of the check, which reads every line table.
-        let Some(document) = self.document.as_ref().filter(|_| self.history.current.is_some()) else { return };
+        let Some(document) = self.document.as_ref().filter(|_| self.history.current.is_some()) else {
+            return;
+        };
         let key = (build.clone(), document.source_edits);
-        let statuses = self.sync.update(&self.jobs, "Checking the sources", key, || move |_: &_| build.sources.check_all(&build.binary));
+        let statuses = self.sync.update(&self.jobs, "Checking the sources", key, || {
+            move |_: &_| build.sources.check_all(&build.binary)
+        });
         if let Some(statuses) = statuses.filter(|_| self.sync.take_new()) {
             let own = statuses.iter().filter(|status| status.evidence.is_some() && !is_system(&status.path));
             document.watch_sources(own.take(MOST_WATCHED).map(|status| status.stamp.clone()).collect());
@@ -199,13 +219,19 @@ impl Browser {
             Subject::Bytes => Pane::Bytes,
             Subject::Module => Pane::Ast,
             Subject::Global => Pane::Details,
-            Subject::Function | Subject::Code if visible.contains(&Pane::Bytes) && self.focus != Some(Pane::Bytes) => Pane::Code,
+            Subject::Function | Subject::Code
+                if visible.contains(&Pane::Bytes) && self.focus != Some(Pane::Bytes) =>
+            {
+                Pane::Code
+            }
             _ => return,
         };
         // A reference that is followed within DWARF stays there.
         if self.focus != Some(Pane::Dwarf) {
             self.settings.dock.show(pane, self.focus);
-            if self.focus.is_some_and(|focus| visible.contains(&focus) && !self.settings.dock.visible().contains(&focus)) {
+            if self.focus.is_some_and(|focus| {
+                visible.contains(&focus) && !self.settings.dock.visible().contains(&focus)
+            }) {
                 self.focus = Some(pane);
             }
         }
@@ -251,7 +277,10 @@ impl Browser {
             return;
         };
         if let Some(build) = document.build.as_ref().filter(|_| self.settings.shows_navigator) {
-            let panel = Panel::left("navigator").frame(paper).default_size(self.settings.navigator_width).size_range(180.0..=900.0);
+            let panel = Panel::left("navigator")
+                .frame(paper)
+                .default_size(self.settings.navigator_width)
+                .size_range(180.0..=900.0);
             let shown = panel.resizable(true).show(ui, |ui| {
                 if ui.rect_contains_pointer(ui.max_rect()) && ui.input(|input| input.pointer.any_pressed()) {
                     self.focus = None;
@@ -285,13 +314,19 @@ impl Browser {
     fn act(&mut self, action: Action) {
         // Targets name things in the build that is on show, which may be about to be replaced.
         let latest = self.document.as_ref().and_then(|document| document.build.clone());
-        let build = latest.filter(|latest| self.history.current.as_ref().is_none_or(|current| current.build == *latest));
-        let file_folder = self.document.as_ref().and_then(|document| document.path.parent()).map(PathBuf::from);
+        let build = latest
+            .filter(|latest| self.history.current.as_ref().is_none_or(|current| current.build == *latest));
+        let file_folder =
+            self.document.as_ref().and_then(|document| document.path.parent()).map(PathBuf::from);
         let folder = || file_folder.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
         let dock = &mut self.settings.dock;
         match action {
-            Action::Pick(target, pane) => build.iter().for_each(|it| self.history.pick(&self.jobs, it, target.clone(), pane)),
-            Action::Jump(target) => build.iter().for_each(|it| self.history.jump(&self.jobs, it, target.clone())),
+            Action::Pick(target, pane) => {
+                build.iter().for_each(|it| self.history.pick(&self.jobs, it, target.clone(), pane))
+            }
+            Action::Jump(target) => {
+                build.iter().for_each(|it| self.history.jump(&self.jobs, it, target.clone()))
+            }
             Action::Step(step) => build.iter().for_each(|it| self.history.step(&self.jobs, it, step)),
             Action::Show(pane) => {
                 dock.show(pane, self.focus);
@@ -299,7 +334,8 @@ impl Browser {
             }
             Action::CycleFocus(step) => {
                 let navigator = self.settings.shows_navigator.then_some(None);
-                let order: Vec<_> = navigator.into_iter().chain(dock.visible().into_iter().map(Some)).collect();
+                let order: Vec<_> =
+                    navigator.into_iter().chain(dock.visible().into_iter().map(Some)).collect();
                 let place = order.iter().position(|focus| *focus == self.focus).unwrap_or(0);
                 self.set_focus(order[(place + order.len()).saturating_add_signed(step) % order.len()]);
             }
@@ -316,7 +352,8 @@ impl Browser {
                 self.apply_theme();
             }
             Action::ToggleSyntax => {
-                self.history.syntax = if self.history.syntax == Syntax::Intel { Syntax::Att } else { Syntax::Intel };
+                self.history.syntax =
+                    if self.history.syntax == Syntax::Intel { Syntax::Att } else { Syntax::Intel };
                 build.iter().for_each(|it| self.history.refresh(&self.jobs, it));
             }
             Action::ToggleShortcuts => self.shows_shortcuts ^= true,
@@ -324,7 +361,9 @@ impl Browser {
             Action::Choose(purpose) => self.prompt = Some(Prompt::dialog(purpose, &folder(), &self.jobs)),
             Action::Prompt(purpose) => self.prompt = Some(Prompt::path_box(purpose, &folder())),
             Action::UsePath(purpose, path) => self.use_path(purpose, path),
-            Action::Watch(file) => self.document.iter().for_each(|document| document.watch_sources(vec![file.clone()])),
+            Action::Watch(file) => {
+                self.document.iter().for_each(|document| document.watch_sources(vec![file.clone()]))
+            }
             Action::Reload => self.document.iter_mut().for_each(|document| document.reload(&self.jobs)),
             Action::Quit => self.context.send_viewport_cmd(ViewportCommand::Close),
         }
@@ -351,7 +390,9 @@ impl Browser {
                 document.reload(&self.jobs);
             }
             (Purpose::SourceRoot, None) => {}
-            (Purpose::Export(export), _) => self.export = Some(self.jobs.start("Saving the graph", move |_| export.save(&path))),
+            (Purpose::Export(export), _) => {
+                self.export = Some(self.jobs.start("Saving the graph", move |_| export.save(&path)))
+            }
         }
     }
 

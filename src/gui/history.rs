@@ -89,20 +89,34 @@ impl History {
 
     fn revisit(&mut self, jobs: &Jobs, build: &Build, how: Move) {
         let visit = self.visits.get(self.place).cloned();
-        self.resolve(jobs, build, visit.map_or(Target::Start, |it| it.target.unwrap_or(Target::Bookmark(it.bookmark))), how);
+        self.resolve(
+            jobs,
+            build,
+            visit.map_or(Target::Start, |it| it.target.unwrap_or(Target::Bookmark(it.bookmark))),
+            how,
+        );
     }
 
     fn resolve(&mut self, jobs: &Jobs, build: &Build, target: Target, how: Move) {
-        let previous = self.current.as_ref().filter(|current| current.build == *build).map(|it| it.selection.clone());
+        let previous =
+            self.current.as_ref().filter(|current| current.build == *build).map(|it| it.selection.clone());
         let (build, syntax) = (build.clone(), self.syntax);
         self.resolving = Some(jobs.start("Following the selection", move |_| {
-            let (selection, complaint) = match (build.select(&target, previous.as_deref().unwrap_or(&Selection::default()), syntax), previous) {
+            let (selection, complaint) = match (
+                build.select(&target, previous.as_deref().unwrap_or(&Selection::default()), syntax),
+                previous,
+            ) {
                 (Ok(selection), _) => (selection, None),
                 (Err(complaint), Some(_)) => return Err(complaint),
                 // A new build must show something.
-                (Err(complaint), None) => (build.select(&Target::Start, &Selection::default(), syntax)?, Some(complaint)),
+                (Err(complaint), None) => {
+                    (build.select(&Target::Start, &Selection::default(), syntax)?, Some(complaint))
+                }
             };
-            let visit = Visit { bookmark: Bookmark::of(&build, &selection), target: complaint.is_none().then_some(target) };
+            let visit = Visit {
+                bookmark: Bookmark::of(&build, &selection),
+                target: complaint.is_none().then_some(target),
+            };
             Ok(Outcome { build, selection, visit, how, complaint })
         }));
     }
@@ -112,7 +126,8 @@ impl History {
         let outcome = Task::finished(&mut self.resolving)?.map_err(|stopped| stopped.to_string()).flatten();
         Some(outcome.and_then(|Outcome { build, selection, visit, how, complaint }| {
             let function = |selection: &Selection| selection.symbol.as_ref().map(|symbol| symbol.address);
-            let stays = self.current.as_ref().is_some_and(|it| function(&it.selection) == function(&selection));
+            let stays =
+                self.current.as_ref().is_some_and(|it| function(&it.selection) == function(&selection));
             let origin = if let Move::Pick(pane) = how { Some(pane) } else { None };
             if self.visits.is_empty() || how == Move::Jump || origin.is_some() && !stays {
                 self.visits.truncate(self.place + 1);
@@ -124,7 +139,8 @@ impl History {
             }
             self.serial += 1;
             let is_jump = matches!(how, Move::Jump | Move::Revisit);
-            self.current = Some(Current { build, selection: Arc::new(selection), serial: self.serial, origin, is_jump });
+            self.current =
+                Some(Current { build, selection: Arc::new(selection), serial: self.serial, origin, is_jump });
             complaint.map_or(Ok(()), Err)
         }))
     }

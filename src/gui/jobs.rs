@@ -47,21 +47,29 @@ impl Jobs {
         Self { context, running: Arc::default(), has_started_any: Arc::default() }
     }
 
-    pub fn start<T: Send + 'static>(&self, label: &'static str, work: impl FnOnce(&Job) -> T + Send + 'static) -> Task<T> {
+    pub fn start<T: Send + 'static>(
+        &self,
+        label: &'static str,
+        work: impl FnOnce(&Job) -> T + Send + 'static,
+    ) -> Task<T> {
         let job = Arc::new(Job { label, started: Instant::now(), cancelled: AtomicBool::new(false) });
         let (sender, result) = channel();
         self.list().push(job.clone());
         self.has_started_any.store(true, Ordering::Relaxed);
         let (jobs, own, failures) = (self.clone(), job.clone(), sender.clone());
-        let spawned = std::thread::Builder::new().name(label.into()).stack_size(STACK_SIZE).spawn(move || {
-            let outcome = catch_unwind(AssertUnwindSafe(|| work(&own))).map_err(|panic| {
-                let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-                Stopped::Failed(text.unwrap_or("a panic").to_owned())
+        let spawned =
+            std::thread::Builder::new().name(label.into()).stack_size(STACK_SIZE).spawn(move || {
+                let outcome = catch_unwind(AssertUnwindSafe(|| work(&own))).map_err(|panic| {
+                    let text = panic
+                        .downcast_ref::<String>()
+                        .map(String::as_str)
+                        .or(panic.downcast_ref::<&str>().copied());
+                    Stopped::Failed(text.unwrap_or("a panic").to_owned())
+                });
+                // The task may have been dropped, and then nobody listens.
+                let _ = sender.send(outcome);
+                jobs.finish(&own);
             });
-            // The task may have been dropped, and then nobody listens.
-            let _ = sender.send(outcome);
-            jobs.finish(&own);
-        });
         if let Err(error) = spawned {
             let _ = failures.send(Err(Stopped::Failed(error.to_string())));
             self.finish(&job);
@@ -99,7 +107,8 @@ impl<T> Task<T> {
     /// The outcome of the task in `slot`, once it has one. The slot is then empty.
     pub fn finished(slot: &mut Option<Self>) -> Option<Result<T, Stopped>> {
         let task = slot.as_ref()?;
-        let outcome = if task.job.is_cancelled() { Err(Stopped::Cancelled) } else { task.result.try_recv().ok()? };
+        let outcome =
+            if task.job.is_cancelled() { Err(Stopped::Cancelled) } else { task.result.try_recv().ok()? };
         *slot = None;
         Some(outcome)
     }
@@ -129,7 +138,13 @@ impl<K, T> Default for Derived<K, T> {
 
 impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
     /// `prepare` is called only for a new key, and returns the work to do.
-    pub fn update<W>(&mut self, jobs: &Jobs, label: &'static str, key: K, prepare: impl FnOnce() -> W) -> Option<Arc<T>>
+    pub fn update<W>(
+        &mut self,
+        jobs: &Jobs,
+        label: &'static str,
+        key: K,
+        prepare: impl FnOnce() -> W,
+    ) -> Option<Arc<T>>
     where
         W: FnOnce(&Job) -> T + Send + 'static,
     {

@@ -28,8 +28,13 @@ fn commands() -> Vec<(Modifiers, Key, String, Action)> {
         (Modifiers::NONE, Key::F1, "Keyboard shortcuts", Action::ToggleShortcuts),
         (CTRL, Key::Q, "Quit", Action::Quit),
     ];
-    let panes = Pane::ALL.map(|pane| (Modifiers::ALT, pane.key(), pane.title().to_owned(), Action::Show(pane)));
-    fixed.into_iter().map(|(modifiers, key, label, action)| (modifiers, key, label.to_owned(), action)).chain(panes).collect()
+    let panes =
+        Pane::ALL.map(|pane| (Modifiers::ALT, pane.key(), pane.title().to_owned(), Action::Show(pane)));
+    fixed
+        .into_iter()
+        .map(|(modifiers, key, label, action)| (modifiers, key, label.to_owned(), action))
+        .chain(panes)
+        .collect()
 }
 
 const WITHIN_PANES: [(&str, &str); 11] = [
@@ -49,8 +54,17 @@ const WITHIN_PANES: [(&str, &str); 11] = [
 pub fn pressed(ui: &Ui) -> Vec<Action> {
     ui.input_mut(|input| {
         let buttons = [(PointerButton::Extra1, -1), (PointerButton::Extra2, 1)];
-        let mut actions: Vec<_> = buttons.into_iter().filter(|(it, _)| input.pointer.button_pressed(*it)).map(|(_, step)| Action::Step(step)).collect();
-        actions.extend(commands().into_iter().filter(|(modifiers, key, ..)| input.consume_key(*modifiers, *key)).map(|(.., action)| action));
+        let mut actions: Vec<_> = buttons
+            .into_iter()
+            .filter(|(it, _)| input.pointer.button_pressed(*it))
+            .map(|(_, step)| Action::Step(step))
+            .collect();
+        actions.extend(
+            commands()
+                .into_iter()
+                .filter(|(modifiers, key, ..)| input.consume_key(*modifiers, *key))
+                .map(|(.., action)| action),
+        );
         actions
     })
 }
@@ -64,7 +78,8 @@ pub fn menu_item(ui: &mut Ui, wanted: Action, actions: &mut Vec<Action>) {
 }
 
 pub fn list(ui: &mut Ui) {
-    let spelled = |(modifiers, key, label, _)| (ui.format_shortcut(&KeyboardShortcut::new(modifiers, key)), label);
+    let spelled =
+        |(modifiers, key, label, _)| (ui.format_shortcut(&KeyboardShortcut::new(modifiers, key)), label);
     let mut anywhere: Vec<(String, String)> = commands().into_iter().map(spelled).collect();
     let panes = anywhere.split_off(anywhere.len() - Pane::ALL.len());
     let within = WITHIN_PANES.map(|(keys, label)| (keys.to_owned(), label.to_owned())).to_vec();
@@ -74,7 +89,9 @@ pub fn list(ui: &mut Ui) {
                 ui.heading(heading);
                 egui::Grid::new(heading).spacing([14.0, 5.0]).show(ui, |ui| {
                     for (keys, label) in rows {
-                        ui.label(egui::RichText::new(keys).monospace().color(super::theme::Palette::of(ui).accent));
+                        ui.label(
+                            egui::RichText::new(keys).monospace().color(super::theme::Palette::of(ui).accent),
+                        );
                         ui.label(label.trim_end_matches('…'));
                         ui.end_row();
                     }

@@ -56,12 +56,17 @@ impl eframe::App for Browser {
 
 /// Opens the window, and returns when it is closed.
 pub fn run(request: Request) -> Result<(), NoWindow> {
-    if ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"].iter().all(|name| std::env::var_os(name).is_none_or(|it| it.is_empty())) {
+    if ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"]
+        .iter()
+        .all(|name| std::env::var_os(name).is_none_or(|it| it.is_empty()))
+    {
         return Err(NoWindow("there is no display: neither DISPLAY nor WAYLAND_DISPLAY is set".into()));
     }
     let path = Settings::usual_path();
     let settings = path.as_deref().map(Settings::load).unwrap_or_default();
-    let viewport = egui::ViewportBuilder::default().with_inner_size(settings.window_size).with_min_inner_size([640.0, 400.0]);
+    let viewport = egui::ViewportBuilder::default()
+        .with_inner_size(settings.window_size)
+        .with_min_inner_size([640.0, 400.0]);
     let options = eframe::NativeOptions { viewport: viewport.with_app_id("tatin"), ..Default::default() };
     // A missing keyboard library is a panic inside winit, which would otherwise be printed as a crash.
     let hook = std::panic::take_hook();
@@ -74,7 +79,8 @@ pub fn run(request: Request) -> Result<(), NoWindow> {
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         let create = |creation: &eframe::CreationContext<'_>| {
             started = true;
-            Ok(Box::new(Browser::with_settings(&creation.egui_ctx, request, settings, path)) as Box<dyn eframe::App>)
+            Ok(Box::new(Browser::with_settings(&creation.egui_ctx, request, settings, path))
+                as Box<dyn eframe::App>)
         };
         eframe::run_native("Tatin", options, Box::new(create))
     }));

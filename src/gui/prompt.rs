@@ -54,11 +54,20 @@ impl Prompt {
     pub fn path_box(purpose: Purpose, folder: &Path) -> Self {
         let name = if let Purpose::Export(export) = &purpose { export.file_name() } else { String::new() };
         let text = folder.join(name).to_string_lossy().into_owned();
-        Self { purpose, dialog: None, text, entries: Derived::default(), list: List::default(), moves_caret: true, warned_of: None }
+        Self {
+            purpose,
+            dialog: None,
+            text,
+            entries: Derived::default(),
+            list: List::default(),
+            moves_caret: true,
+            warned_of: None,
+        }
     }
 
     pub fn dialog(purpose: Purpose, folder: &Path, jobs: &Jobs) -> Self {
-        let (own, dialog) = (purpose.clone(), rfd::FileDialog::new().set_title(purpose.title()).set_directory(folder));
+        let (own, dialog) =
+            (purpose.clone(), rfd::FileDialog::new().set_title(purpose.title()).set_directory(folder));
         let task = jobs.start("Waiting for the file dialog", move |_| {
             let started = Instant::now();
             let path = match own {
@@ -91,7 +100,8 @@ impl Prompt {
         ui.label(self.purpose.title());
         let pressed = |key: Key| ui.input_mut(|input| input.consume_key(Modifiers::NONE, key));
         let (completes, mut accepts) = (pressed(Key::Tab), self.list.cursor.is_none() && pressed(Key::Enter));
-        let field = TextEdit::singleline(&mut self.text).hint_text("Path").code_editor().desired_width(f32::INFINITY);
+        let field =
+            TextEdit::singleline(&mut self.text).hint_text("Path").code_editor().desired_width(f32::INFINITY);
         let mut field = field.return_key(None).show(ui);
         field.response.request_focus();
         if std::mem::take(&mut self.moves_caret) {
@@ -100,7 +110,9 @@ impl Prompt {
             field.state.store(ui, field.response.id);
         }
         let typed = self.text.clone();
-        let entries = self.entries.update(jobs, "Listing the folder", typed.clone(), || move |_: &_| completions(&typed));
+        let entries = self
+            .entries
+            .update(jobs, "Listing the folder", typed.clone(), || move |_: &_| completions(&typed));
         let entries = entries.unwrap_or_default();
         if self.entries.take_new() {
             self.list.rewind();
@@ -109,19 +121,27 @@ impl Prompt {
             let tone = if entries[index].ends_with('/') { Tone::Name } else { Tone::Plain };
             Row::from(Line::new(tone, printable(entries[index].as_bytes())))
         };
-        let view = ui.allocate_ui(vec2(620.0, 280.0), |ui| self.list.ui(ui, Keys::Vertical, entries.len(), row)).inner;
+        let view = ui
+            .allocate_ui(vec2(620.0, 280.0), |ui| self.list.ui(ui, Keys::Vertical, entries.len(), row))
+            .inner;
         let chosen = match view.event {
             Some(ListEvent::Activate { row, .. }) => Some(row),
             Some(ListEvent::Pick { row, .. }) if ui.input(|input| input.pointer.any_click()) => Some(row),
             _ => None,
         };
-        if let Some(name) = chosen.or(completes.then_some(self.list.cursor.unwrap_or(0))).and_then(|row| entries.get(row)) {
+        if let Some(name) =
+            chosen.or(completes.then_some(self.list.cursor.unwrap_or(0))).and_then(|row| entries.get(row))
+        {
             self.text.replace_range(self.text.rfind('/').map_or(0, |slash| slash + 1).., name);
             (self.moves_caret, accepts) = (true, chosen.is_some() && !name.ends_with('/'));
         }
         let path = expanded(&self.text);
         let is_warned = self.warned_of.as_ref() == Some(&path);
-        ui.weak(if is_warned { "That file exists. Press Enter again to replace it." } else { "Tab completes, Enter accepts, Esc cancels" });
+        ui.weak(if is_warned {
+            "That file exists. Press Enter again to replace it."
+        } else {
+            "Tab completes, Enter accepts, Esc cancels"
+        });
         if accepts && matches!(self.purpose, Purpose::Export(_)) && !is_warned && path.exists() {
             self.warned_of = Some(path);
             return None;
@@ -131,7 +151,9 @@ impl Prompt {
 }
 
 fn expanded(text: &str) -> PathBuf {
-    text.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| text.into(), |(rest, home)| home.join(rest))
+    text.strip_prefix("~/")
+        .zip(std::env::home_dir())
+        .map_or_else(|| text.into(), |(rest, home)| home.join(rest))
 }
 
 /// The entries of the typed folder that start as typed. Folders end in a slash.
@@ -139,8 +161,10 @@ fn completions(typed: &str) -> Vec<String> {
     let (folder, start) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
     let entries = expanded(folder).join(".").read_dir().into_iter().flatten().flatten();
     let named = entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())));
-    let wanted = named.filter(|(name, _)| name.starts_with(start) && (!name.starts_with('.') || !start.is_empty()));
-    let mut names: Vec<String> = wanted.map(|(name, path)| if path.is_dir() { name + "/" } else { name }).collect();
+    let wanted =
+        named.filter(|(name, _)| name.starts_with(start) && (!name.starts_with('.') || !start.is_empty()));
+    let mut names: Vec<String> =
+        wanted.map(|(name, path)| if path.is_dir() { name + "/" } else { name }).collect();
     names.sort_unstable();
     names
 }

@@ -22,7 +22,12 @@ impl Offscreen {
     pub fn run(&mut self, events: Vec<egui::Event>, contents: impl FnMut(&mut Ui)) {
         self.frames += 1;
         let screen_rect = Some(Rect::from_min_size(Pos2::ZERO, self.size));
-        let input = RawInput { screen_rect, events, time: Some(f64::from(self.frames) / 60.0), ..RawInput::default() };
+        let input = RawInput {
+            screen_rect,
+            events,
+            time: Some(f64::from(self.frames) / 60.0),
+            ..RawInput::default()
+        };
         self.last = self.context.run_ui(input, contents);
         for (id, deltas) in self.last.textures_delta.set.drain() {
             for delta in deltas {
@@ -53,7 +58,8 @@ impl Offscreen {
                 fill(&mut image, clipped.clip_rect.intersect(screen), corners, texture);
             }
         }
-        let rgb: Vec<u8> = image.pixels().iter().flat_map(|pixel| [pixel.r(), pixel.g(), pixel.b()]).collect();
+        let rgb: Vec<u8> =
+            image.pixels().iter().flat_map(|pixel| [pixel.r(), pixel.g(), pixel.b()]).collect();
         let mut bytes = Vec::new();
         let mut encoder = png::Encoder::new(&mut bytes, image.width() as u32, image.height() as u32);
         encoder.set_color(png::ColorType::Rgb);
@@ -92,8 +98,11 @@ fn fill(image: &mut ColorImage, clip: Rect, mut corners: [Vertex; 3], texture: &
     for y in bounds.top().round() as usize..bounds.bottom().round() as usize {
         for x in bounds.left().round() as usize..bounds.right().round() as usize {
             let sides = edges.map(|(from, to)| side(from, to, pos2(x as f32 + 0.5, y as f32 + 0.5)));
-            if (0..3).all(|edge| sides[edge] > 0.0 || (sides[edge] == 0.0 && owns_edge[edge] && area != 0.0)) {
-                let colour = flat.unwrap_or_else(|| shade(&corners, sides.map(|side| (side / area.abs()) as f32), texture));
+            if (0..3).all(|edge| sides[edge] > 0.0 || (sides[edge] == 0.0 && owns_edge[edge] && area != 0.0))
+            {
+                let colour = flat.unwrap_or_else(|| {
+                    shade(&corners, sides.map(|side| (side / area.abs()) as f32), texture)
+                });
                 pixels[y * width + x] = pixels[y * width + x].blend(colour);
             }
         }
@@ -103,13 +112,18 @@ fn fill(image: &mut ColorImage, clip: Rect, mut corners: [Vertex; 3], texture: &
 /// The vertex colour times the texture, both interpolated.
 fn shade(corners: &[Vertex; 3], weights: [f32; 3], texture: &ColorImage) -> Color32 {
     let uv = (0..3).fold(Vec2::ZERO, |sum, corner| sum + corners[corner].uv.to_vec2() * weights[corner]);
-    let point = (uv * vec2(texture.width() as f32, texture.height() as f32) - Vec2::splat(0.5)).max(Vec2::ZERO);
+    let point =
+        (uv * vec2(texture.width() as f32, texture.height() as f32) - Vec2::splat(0.5)).max(Vec2::ZERO);
     let texel = |right: usize, down: usize| {
-        texture[((point.x as usize + right).min(texture.width() - 1), (point.y as usize + down).min(texture.height() - 1))]
+        texture[(
+            (point.x as usize + right).min(texture.width() - 1),
+            (point.y as usize + down).min(texture.height() - 1),
+        )]
     };
     let row = |down: usize| texel(0, down).lerp_to_gamma(texel(1, down), point.x.fract());
     let [red, green, blue, alpha] = [0, 1, 2, 3].map(|channel| {
-        (0..3).map(|corner| f32::from(corners[corner].color[channel]) * weights[corner]).sum::<f32>().round() as u8
+        (0..3).map(|corner| f32::from(corners[corner].color[channel]) * weights[corner]).sum::<f32>().round()
+            as u8
     });
     Color32::from_rgba_premultiplied(red, green, blue, alpha) * row(0).lerp_to_gamma(row(1), point.y.fract())
 }

@@ -36,7 +36,8 @@ impl Default for Settings {
 
 impl Settings {
     pub fn usual_path() -> Option<PathBuf> {
-        let configured = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let configured =
+            std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         Some(configured.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("tatin/window.json"))
     }
 

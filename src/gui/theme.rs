@@ -1,6 +1,8 @@
 //! Colours and fonts, for the light and the dark theme.
 
-use egui::{Color32, Context, CornerRadius, FontDefinitions, FontFamily, FontId, Stroke, TextStyle, Theme, Ui, vec2};
+use egui::{
+    Color32, Context, CornerRadius, FontDefinitions, FontFamily, FontId, Stroke, TextStyle, Theme, Ui, vec2,
+};
 
 pub const CODE_SIZE: f32 = 12.5;
 pub const ROW_HEIGHT: f32 = 18.0;
@@ -52,7 +54,8 @@ const DARK: Palette = Palette {
     border: rgb(0x323846),
     accent: rgb(0xf2a541),
     tones: colours![
-        0xd9dee8, 0x818b9e, 0xc79bf2, 0x7ab8ff, 0x5fd0c0, 0xe8b987, 0xf0a08a, 0xa5d68a, 0x6fcf8a, 0xecc35c, 0xff7f7f
+        0xd9dee8, 0x818b9e, 0xc79bf2, 0x7ab8ff, 0x5fd0c0, 0xe8b987, 0xf0a08a, 0xa5d68a, 0x6fcf8a, 0xecc35c,
+        0xff7f7f
     ],
     wash: 0.11,
 };
@@ -64,7 +67,8 @@ const LIGHT: Palette = Palette {
     border: rgb(0xc8ced9),
     accent: rgb(0xc56a00),
     tones: colours![
-        0x1c212b, 0x636d7e, 0x7c35c4, 0x0b5cc2, 0x00756a, 0x8a5200, 0xb0401e, 0x36730f, 0x14783a, 0x8f6400, 0xc42424
+        0x1c212b, 0x636d7e, 0x7c35c4, 0x0b5cc2, 0x00756a, 0x8a5200, 0xb0401e, 0x36730f, 0x14783a, 0x8f6400,
+        0xc42424
     ],
     wash: 0.14,
 };
@@ -135,7 +139,8 @@ pub fn install(context: &Context) {
 }
 
 fn apply(palette: &Palette, visuals: &mut egui::Visuals) {
-    (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (palette.chrome, palette.chrome, palette.paper);
+    (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) =
+        (palette.chrome, palette.chrome, palette.paper);
     visuals.window_stroke = palette.line();
     visuals.weak_text_color = Some(palette.tone(Tone::Dim));
     visuals.hyperlink_color = palette.tone(Tone::Name);
@@ -147,7 +152,13 @@ fn apply(palette: &Palette, visuals: &mut egui::Visuals) {
     let widgets = &mut visuals.widgets;
     widgets.noninteractive.bg_stroke = palette.line();
     let fills = [palette.chrome, palette.raised, palette.border, palette.border, palette.border];
-    let states = [&mut widgets.noninteractive, &mut widgets.inactive, &mut widgets.hovered, &mut widgets.active, &mut widgets.open];
+    let states = [
+        &mut widgets.noninteractive,
+        &mut widgets.inactive,
+        &mut widgets.hovered,
+        &mut widgets.active,
+        &mut widgets.open,
+    ];
     for (state, fill) in states.into_iter().zip(fills) {
         (state.bg_fill, state.weak_bg_fill) = (fill, fill);
         state.fg_stroke.color = palette.tone(Tone::Plain);

@@ -16,9 +16,16 @@ pub struct Dock {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 enum Tile {
-    Tabs { panes: Vec<Pane>, active: Pane },
+    Tabs {
+        panes: Vec<Pane>,
+        active: Pane,
+    },
     /// `share` is the part of the room that the first half takes.
-    Split { side_by_side: bool, share: f32, halves: Box<[Tile; 2]> },
+    Split {
+        side_by_side: bool,
+        share: f32,
+        halves: Box<[Tile; 2]>,
+    },
 }
 
 /// Where a pane goes, relative to a group.
@@ -34,7 +41,12 @@ pub enum Side {
 impl Default for Dock {
     fn default() -> Self {
         use Pane::*;
-        let left = Tile::split(false, 0.56, Tile::tabs(&[Source]), Tile::tabs(&[Details, Ast, Dwarf, Type, Sync, Findings]));
+        let left = Tile::split(
+            false,
+            0.56,
+            Tile::tabs(&[Source]),
+            Tile::tabs(&[Details, Ast, Dwarf, Type, Sync, Findings]),
+        );
         let right = Tile::split(false, 0.46, Tile::tabs(&[Code, Bytes, Diff]), Tile::tabs(&[Cfg, Roots]));
         Self { root: Tile::split(true, 0.48, left, right), maximised: None }
     }

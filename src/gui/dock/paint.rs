@@ -1,6 +1,9 @@
 //! Draws the dock, and lets the user resize splits and drag tabs.
 
-use egui::{Align2, CursorIcon, DragAndDrop, Id, Rect, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetInfo, pos2, vec2};
+use egui::{
+    Align2, CursorIcon, DragAndDrop, Id, Rect, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetInfo,
+    pos2, vec2,
+};
 
 use super::{Dock, Side, Tile};
 use crate::gui::panes::Pane;
@@ -22,7 +25,12 @@ struct Painting<'a> {
 
 impl Dock {
     /// A click in a pane gives it the `focus`.
-    pub fn ui(&mut self, ui: &mut Ui, focus: &mut Option<Pane>, mut contents: impl FnMut(&mut Ui, Pane, bool)) {
+    pub fn ui(
+        &mut self,
+        ui: &mut Ui,
+        focus: &mut Option<Pane>,
+        mut contents: impl FnMut(&mut Ui, Pane, bool),
+    ) {
         let mut painting = Painting { focus, change: None };
         let rect = ui.available_rect_before_wrap();
         match self.maximised.and_then(|pane| self.root.group_of(pane)) {
@@ -39,7 +47,14 @@ impl Dock {
 }
 
 impl Painting<'_> {
-    fn tile(&mut self, ui: &mut Ui, tile: &mut Tile, rect: Rect, id: Id, contents: &mut impl FnMut(&mut Ui, Pane, bool)) {
+    fn tile(
+        &mut self,
+        ui: &mut Ui,
+        tile: &mut Tile,
+        rect: Rect,
+        id: Id,
+        contents: &mut impl FnMut(&mut Ui, Pane, bool),
+    ) {
         match tile {
             Tile::Tabs { panes, active } => {
                 let (strip, body) = rect.split_top_bottom_at_y(rect.top() + TAB_HEIGHT);
@@ -63,13 +78,16 @@ impl Painting<'_> {
 
                 let mut divider = rect;
                 (divider.min[axis], divider.max[axis]) = (first.max[axis], second.min[axis]);
-                let cursor = if *side_by_side { CursorIcon::ResizeHorizontal } else { CursorIcon::ResizeVertical };
-                let handle = ui.interact(divider.expand(2.0), id, Sense::DRAG).on_hover_and_drag_cursor(cursor);
+                let cursor =
+                    if *side_by_side { CursorIcon::ResizeHorizontal } else { CursorIcon::ResizeVertical };
+                let handle =
+                    ui.interact(divider.expand(2.0), id, Sense::DRAG).on_hover_and_drag_cursor(cursor);
                 if let Some(pointer) = handle.interact_pointer_pos() {
                     *share = (pointer - rect.min)[axis] / rect.size()[axis].max(1.0);
                 }
                 let palette = Palette::of(ui);
-                let colour = if handle.hovered() || handle.dragged() { palette.accent } else { palette.border };
+                let colour =
+                    if handle.hovered() || handle.dragged() { palette.accent } else { palette.border };
                 ui.painter().rect_filled(divider, 0.0, colour);
             }
         }
@@ -78,7 +96,9 @@ impl Painting<'_> {
     fn tabs(&mut self, ui: &Ui, panes: &[Pane], active: &mut Pane, strip: Rect) {
         let palette = Palette::of(ui);
         ui.painter().rect_filled(strip, 0.0, palette.chrome);
-        let title = |pane: &Pane| ui.painter().layout_no_wrap(pane.title().into(), label_font(), egui::Color32::PLACEHOLDER);
+        let title = |pane: &Pane| {
+            ui.painter().layout_no_wrap(pane.title().into(), label_font(), egui::Color32::PLACEHOLDER)
+        };
         let titles: Vec<_> = panes.iter().map(title).collect();
         let wanted: f32 = titles.iter().map(|title| title.size().x + 2.0 * TAB_PADDING).sum();
         let squeeze = (strip.width() / wanted).min(1.0);
@@ -128,9 +148,12 @@ impl Painting<'_> {
     /// While a tab is dragged over a group, shows where it would go.
     fn drop_zone(&mut self, ui: &Ui, rect: Rect, anchor: Pane) {
         let Some(pane) = DragAndDrop::payload::<Pane>(ui) else { return };
-        let Some(pointer) = ui.pointer_interact_pos().filter(|&pointer| rect.contains(pointer)) else { return };
+        let Some(pointer) = ui.pointer_interact_pos().filter(|&pointer| rect.contains(pointer)) else {
+            return;
+        };
         let within = (pointer - rect.min) / rect.size();
-        let ((left, right), (top, bottom)) = (rect.split_left_right_at_fraction(0.5), rect.split_top_bottom_at_fraction(0.5));
+        let ((left, right), (top, bottom)) =
+            (rect.split_left_right_at_fraction(0.5), rect.split_top_bottom_at_fraction(0.5));
         let (side, preview) = match (within.x, within.y) {
             _ if pointer.y < rect.top() + TAB_HEIGHT => (Side::Among, rect),
             (..0.25, _) => (Side::Left, left),
@@ -140,7 +163,13 @@ impl Painting<'_> {
             _ => (Side::Among, rect),
         };
         let palette = Palette::of(ui);
-        ui.painter().rect(preview, 0.0, palette.related(), Stroke::new(1.5, palette.accent), StrokeKind::Inside);
+        ui.painter().rect(
+            preview,
+            0.0,
+            palette.related(),
+            Stroke::new(1.5, palette.accent),
+            StrokeKind::Inside,
+        );
         if ui.input(|input| input.pointer.any_released()) {
             self.change = Some(Change::Place(*pane, side, anchor));
         }

@@ -76,7 +76,12 @@ impl Category {
             Self::Globals => binary.globals().par_iter().map(Item::of_symbol).collect(),
             Self::Types => {
                 let types = binary.types().into_iter();
-                types.map(|it| Item { size: it.size, ..Item::new(it.name, Tone::Type, Target::Entry(it.entry)) }).collect()
+                types
+                    .map(|it| Item {
+                        size: it.size,
+                        ..Item::new(it.name, Tone::Type, Target::Entry(it.entry))
+                    })
+                    .collect()
             }
             Self::Modules => {
                 let modules = binary.modules().iter().enumerate().map(|(index, module)| Item {
@@ -91,16 +96,27 @@ impl Category {
                     address: unit.offset,
                     size: Some(unit.code_size),
                     contents: Some(Contents::Unit(unit.root)),
-                    ..Item::new(unit.name.unwrap_or_else(|| format!("unit at {:#x}", unit.offset)), Tone::Plain, Target::Entry(unit.root))
+                    ..Item::new(
+                        unit.name.unwrap_or_else(|| format!("unit at {:#x}", unit.offset)),
+                        Tone::Plain,
+                        Target::Entry(unit.root),
+                    )
                 });
                 units.collect()
             }
             Self::Roots => roots(binary),
-            Self::Sections => binary.sections().enumerate().map(|(index, it)| Item::of_section(binary, index, it)).collect(),
+            Self::Sections => {
+                binary.sections().enumerate().map(|(index, it)| Item::of_section(binary, index, it)).collect()
+            }
             Self::Members => {
                 let members = binary.members().into_iter().enumerate().map(|(index, name)| {
-                    let first = symbols_in(binary, |section| section.object == index).first().map(|it| it.target.clone());
-                    Item { contents: Some(Contents::Member(index)), ..Item::new(name, Tone::Plain, first.unwrap_or(Target::Start)) }
+                    let first = symbols_in(binary, |section| section.object == index)
+                        .first()
+                        .map(|it| it.target.clone());
+                    Item {
+                        contents: Some(Contents::Member(index)),
+                        ..Item::new(name, Tone::Plain, first.unwrap_or(Target::Start))
+                    }
                 });
                 members.collect()
             }
@@ -113,7 +129,11 @@ fn roots(binary: &Binary) -> Vec<Item> {
     let statics = binary.static_roots().into_iter().map(|root| Item {
         address: root.address,
         size: Some(root.references.len() as u64),
-        ..Item::new(root.name.unwrap_or_else(|| format!("{:#x}", root.address)), Tone::Register, Target::Address(root.address))
+        ..Item::new(
+            root.name.unwrap_or_else(|| format!("{:#x}", root.address)),
+            Tone::Register,
+            Target::Address(root.address),
+        )
     });
     binary.prepare_root_tables();
     let functions = binary.distinct_functions().into_par_iter().filter_map(|function| {
@@ -139,12 +159,24 @@ impl Contents {
         match self {
             Self::Module(module) => {
                 let declarations = binary.modules()[module].info.declarations.iter();
-                declarations.map(|it| Item::new(printable(it.name.as_bytes()), Tone::Name, Target::Node(module, it.node))).collect()
+                declarations
+                    .map(|it| {
+                        Item::new(printable(it.name.as_bytes()), Tone::Name, Target::Node(module, it.node))
+                    })
+                    .collect()
             }
             Self::Unit(root) => {
                 let named = binary.entry_children(root).into_par_iter().filter_map(|id| {
-                    let entry = binary.entry(id).filter(|it| !it.attributes.iter().any(|it| it.name.ends_with("declaration")))?;
-                    let tone = if entry.tag.ends_with("subprogram") { Tone::Name } else if entry.tag.contains("type") { Tone::Type } else { Tone::Plain };
+                    let entry = binary
+                        .entry(id)
+                        .filter(|it| !it.attributes.iter().any(|it| it.name.ends_with("declaration")))?;
+                    let tone = if entry.tag.ends_with("subprogram") {
+                        Tone::Name
+                    } else if entry.tag.contains("type") {
+                        Tone::Type
+                    } else {
+                        Tone::Plain
+                    };
                     Some(Item::new(entry.name?, tone, Target::Entry(id)))
                 });
                 named.collect()
@@ -170,18 +202,28 @@ impl Item {
 
     /// The file's own name comes first, since a narrow list shows only the start.
     fn of_file(file: std::sync::Arc<str>) -> Self {
-        let name = file.rsplit_once('/').map_or(file.to_string(), |(folder, name)| format!("{name}  {folder}/"));
+        let name =
+            file.rsplit_once('/').map_or(file.to_string(), |(folder, name)| format!("{name}  {folder}/"));
         Self::new(name, Tone::Plain, Target::Place(Position { file, line: 0, column: 0 }, None))
     }
 
     fn of_section(binary: &Binary, index: usize, section: &Section) -> Self {
-        let name = binary.member_of(section).map_or(section.name.clone(), |member| format!("{}  {member}", section.name));
+        let name = binary
+            .member_of(section)
+            .map_or(section.name.clone(), |member| format!("{}  {member}", section.name));
         let contents = section.is_loaded().then_some(Contents::Section(index));
-        Self { address: section.address, size: Some(section.size), contents, ..Self::new(name, Tone::Plain, Target::Section(index)) }
+        Self {
+            address: section.address,
+            size: Some(section.size),
+            contents,
+            ..Self::new(name, Tone::Plain, Target::Section(index))
+        }
     }
 
     pub fn row(&self) -> Row {
-        let (name, remark) = self.name.split_at(self.name.find("  ").or(self.name.find('(').filter(|&at| at > 0)).unwrap_or(self.name.len()));
+        let (name, remark) = self.name.split_at(
+            self.name.find("  ").or(self.name.find('(').filter(|&at| at > 0)).unwrap_or(self.name.len()),
+        );
         let trailer = Line::new(Tone::Dim, self.size.map_or(String::new(), |size| grouped(size as usize)));
         Row { trailer: Some(trailer), ..Line::new(self.tone, name).with(Tone::Dim, remark).into() }
     }

@@ -13,8 +13,14 @@ use crate::gui::widgets::{Keys, Line, List, ListEvent, Row};
 use crate::inspect::selection::Target;
 use crate::inspect::text::parse_address;
 
-const SEARCHED: [Category; 6] =
-    [Category::Functions, Category::Globals, Category::Types, Category::Modules, Category::Files, Category::Sections];
+const SEARCHED: [Category; 6] = [
+    Category::Functions,
+    Category::Globals,
+    Category::Types,
+    Category::Modules,
+    Category::Files,
+    Category::Sections,
+];
 const MOST_SHOWN: usize = 200;
 const WIDTH: f32 = 760.0;
 
@@ -31,9 +37,16 @@ pub(super) struct GoTo {
 
 impl GoTo {
     /// Once it closes, returns where to go, if anywhere.
-    pub(super) fn ui(&mut self, ui: &Ui, jobs: &Jobs, build: &Build, catalogs: &mut Catalogs) -> Option<Option<Target>> {
+    pub(super) fn ui(
+        &mut self,
+        ui: &Ui,
+        jobs: &Jobs,
+        build: &Build,
+        catalogs: &mut Catalogs,
+    ) -> Option<Option<Target>> {
         // The slow lists join the search when they are ready.
-        let lists: Lists = SEARCHED.into_iter().filter_map(|it| Some((it, Same(catalogs.get(jobs, build, it)?)))).collect();
+        let lists: Lists =
+            SEARCHED.into_iter().filter_map(|it| Some((it, Same(catalogs.get(jobs, build, it)?)))).collect();
         let id = Id::unique("go to");
         let area = Modal::default_area(id).anchor(Align2::CENTER_TOP, vec2(0.0, 70.0));
         let modal = Modal::new(id).area(area).show(ui, |ui| self.contents(ui, jobs, lists));
@@ -44,25 +57,33 @@ impl GoTo {
     fn contents(&mut self, ui: &mut Ui, jobs: &Jobs, lists: Lists) -> Option<Target> {
         ui.set_width(WIDTH);
         self.is_accepted |= ui.input_mut(|input| input.consume_key(Modifiers::NONE, Key::Enter));
-        let field = TextEdit::singleline(&mut self.query).hint_text("Name, 0xaddress or file:line").return_key(None);
+        let field =
+            TextEdit::singleline(&mut self.query).hint_text("Name, 0xaddress or file:line").return_key(None);
         ui.add(field.desired_width(f32::INFINITY).margin(Margin::same(6))).request_focus();
         let is_complete = lists.len() == SEARCHED.len();
         let key = (self.query.trim().to_owned(), lists);
         let (query, lists) = key.clone();
-        let rows = self.results.update(jobs, "Searching", key, || move |_: &_| results(&query, &lists)).unwrap_or_else(Arc::default);
+        let rows = self
+            .results
+            .update(jobs, "Searching", key, || move |_: &_| results(&query, &lists))
+            .unwrap_or_else(Arc::default);
         if self.results.take_new() {
             self.list.reveal(Some(0));
         }
         let row = |index: usize| rows[index].clone();
-        let view = ui.allocate_ui(vec2(WIDTH, 380.0), |ui| self.list.ui(ui, Keys::Vertical, rows.len(), row)).inner;
-        if let Some(ListEvent::Pick { row, .. }) = view.event.filter(|_| ui.input(|input| input.pointer.any_click())) {
+        let view =
+            ui.allocate_ui(vec2(WIDTH, 380.0), |ui| self.list.ui(ui, Keys::Vertical, rows.len(), row)).inner;
+        if let Some(ListEvent::Pick { row, .. }) =
+            view.event.filter(|_| ui.input(|input| input.pointer.any_click()))
+        {
             return rows[row].target.clone();
         }
         let chosen = rows.get(self.list.cursor.unwrap_or(0));
         // Until every list is in, only an exact match is sure to stay the best.
         let is_sure = is_complete || self.list.cursor > Some(0) || chosen.is_some_and(|row| row.is_related);
-        (self.is_accepted && self.results.is_current() && is_sure)
-            .then(|| chosen.and_then(|row| row.target.clone()).unwrap_or_else(|| Target::Query(self.query.clone())))
+        (self.is_accepted && self.results.is_current() && is_sure).then(|| {
+            chosen.and_then(|row| row.target.clone()).unwrap_or_else(|| Target::Query(self.query.clone()))
+        })
     }
 }
 

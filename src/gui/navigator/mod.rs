@@ -104,7 +104,9 @@ impl Shown {
     /// The item on a row, and whether it is inside another.
     fn item(&self, row: usize) -> (&Item, bool) {
         let index = self.rows[row] as usize;
-        index.checked_sub(self.items.len()).map_or_else(|| (&self.items[index], false), |child| (&self.children[child], true))
+        index
+            .checked_sub(self.items.len())
+            .map_or_else(|| (&self.items[index], false), |child| (&self.children[child], true))
     }
 }
 
@@ -128,37 +130,64 @@ impl Navigator {
     }
 
     /// Returns what the user chose.
-    pub fn ui(&mut self, ui: &mut Ui, jobs: &Jobs, build: &Build, current: Option<&Current>, has_focus: bool) -> Option<Target> {
+    pub fn ui(
+        &mut self,
+        ui: &mut Ui,
+        jobs: &Jobs,
+        build: &Build,
+        current: Option<&Current>,
+        has_focus: bool,
+    ) -> Option<Target> {
         let before = self.view.clone();
         let header = Frame::NONE.fill(Palette::of(ui).chrome).inner_margin(Margin::symmetric(8, 6));
         let is_typing = header.show(ui, |ui| self.header(ui, build, has_focus)).inner;
         ui.add_space(-ui.spacing().item_spacing.y);
         let category = self.view.category;
-        let items = self.catalogs.get(jobs, build, category).filter(|_| self.catalogs.0[category as usize].is_current() || self.shown.value().is_some());
+        let items = self
+            .catalogs
+            .get(jobs, build, category)
+            .filter(|_| self.catalogs.0[category as usize].is_current() || self.shown.value().is_some());
         let shown = items.and_then(|items| {
             let (build, view) = (build.clone(), self.view.clone());
-            self.shown.update(jobs, "Filtering", (Same(items.clone()), view.clone()), || move |_: &_| Shown::new(&build, items, &view))
+            self.shown.update(jobs, "Filtering", (Same(items.clone()), view.clone()), || {
+                move |_: &_| Shown::new(&build, items, &view)
+            })
         });
         let Some(shown) = shown.filter(|shown| shown.category == category) else {
             self.catalogs.0[category as usize].explain(ui);
             return None;
         };
         self.sorter(ui, &shown);
-        if (before.category, &before.filter, before.order, before.is_reversed) != (category, &self.view.filter, self.view.order, self.view.is_reversed) {
+        if (before.category, &before.filter, before.order, before.is_reversed)
+            != (category, &self.view.filter, self.view.order, self.view.is_reversed)
+        {
             self.list.rewind();
         }
         if shown.rows.is_empty() {
-            let advice = if shown.items.is_empty() { category.why_empty() } else { "None matches the filter." };
+            let advice =
+                if shown.items.is_empty() { category.why_empty() } else { "None matches the filter." };
             notice(ui, &format!("No {}s", category.noun()), advice);
             return None;
         }
-        let selected = current.and_then(|it| it.selection.symbol.as_ref()).map(|symbol| Target::Address(symbol.address));
-        if let Some(current) = current.filter(|current| std::mem::replace(&mut self.seen, current.serial) != current.serial)
-            && (!has_focus || current.serial == 1 || self.list.cursor.is_none() && self.view.filter.is_empty())
+        let selected =
+            current.and_then(|it| it.selection.symbol.as_ref()).map(|symbol| Target::Address(symbol.address));
+        if let Some(current) =
+            current.filter(|current| std::mem::replace(&mut self.seen, current.serial) != current.serial)
+            && (!has_focus
+                || current.serial == 1
+                || self.list.cursor.is_none() && self.view.filter.is_empty())
         {
-            self.list.reveal((0..shown.rows.len()).find(|&row| Some(&shown.item(row).0.target) == selected.as_ref()));
+            self.list.reveal(
+                (0..shown.rows.len()).find(|&row| Some(&shown.item(row).0.target) == selected.as_ref()),
+            );
         }
-        let keys = if is_typing && has_focus { Keys::Vertical } else if has_focus { Keys::All } else { Keys::None };
+        let keys = if is_typing && has_focus {
+            Keys::Vertical
+        } else if has_focus {
+            Keys::All
+        } else {
+            Keys::None
+        };
         let view = self.list.ui(ui, keys, shown.rows.len(), |row| {
             let (item, is_child) = shown.item(row);
             let open = item.contents.map(|_| self.view.open.contains(&item.name));
@@ -166,7 +195,9 @@ impl Navigator {
             Row { is_related: Some(&item.target) == selected.as_ref(), depth, open, ..item.row() }
         });
         match view.event? {
-            ListEvent::Pick { row, .. } | ListEvent::Activate { row, .. } => Some(shown.item(row).0.target.clone()),
+            ListEvent::Pick { row, .. } | ListEvent::Activate { row, .. } => {
+                Some(shown.item(row).0.target.clone())
+            }
             ListEvent::Follow(target) => Some(target),
             ListEvent::Toggle(row) => {
                 let name = &shown.item(row).0.name;
@@ -181,9 +212,11 @@ impl Navigator {
 
     /// Returns whether the filter has the keyboard.
     fn header(&mut self, ui: &mut Ui, build: &Build, has_focus: bool) -> bool {
-        let is_offered = |category: &Category| *category != Category::Members || build.binary.kind() == Kind::Archive;
+        let is_offered =
+            |category: &Category| *category != Category::Members || build.binary.kind() == Kind::Archive;
         let offered: Vec<Category> = Category::ALL.into_iter().filter(is_offered).collect();
-        let pressed = |key: Key| has_focus && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, key));
+        let pressed =
+            |key: Key| has_focus && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, key));
         let step = offered.len() + usize::from(pressed(Key::PageDown)) - usize::from(pressed(Key::PageUp));
         self.view.category = offered[(self.view.category as usize + step) % offered.len()];
         self.wants_filter |= pressed(Key::F);
@@ -206,15 +239,31 @@ impl Navigator {
 
     fn sorter(&mut self, ui: &mut Ui, shown: &Shown) {
         let total = counted(shown.items.len(), &shown.category.noun());
-        let count = if shown.matches < shown.items.len() { format!("{} of {}", grouped(shown.matches), grouped(shown.items.len())) } else { total };
+        let count = if shown.matches < shown.items.len() {
+            format!("{} of {}", grouped(shown.matches), grouped(shown.items.len()))
+        } else {
+            total
+        };
         titled(ui, &count, |ui| {
             ui.spacing_mut().item_spacing.x = 0.0;
             ui.spacing_mut().button_padding.x = 4.0;
             for order in [Order::Size, Order::Address, Order::Name] {
                 let is_used = order == self.view.order;
-                let arrow = if !is_used { "" } else if self.view.is_reversed { " ↑" } else { " ↓" };
+                let arrow = if !is_used {
+                    ""
+                } else if self.view.is_reversed {
+                    " ↑"
+                } else {
+                    " ↓"
+                };
                 let label = egui::RichText::new(format!("{order:?}{arrow}")).size(12.0);
-                if ui.add(egui::Button::new(if is_used { label } else { label.weak() }).frame_when_inactive(false)).clicked() {
+                if ui
+                    .add(
+                        egui::Button::new(if is_used { label } else { label.weak() })
+                            .frame_when_inactive(false),
+                    )
+                    .clicked()
+                {
                     (self.view.order, self.view.is_reversed) = (order, is_used && !self.view.is_reversed);
                     ui.request_repaint();
                 }

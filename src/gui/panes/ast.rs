@@ -37,11 +37,20 @@ impl PartialEq for Child {
 impl AstPane {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let (binary, selection) = (&scene.build.binary, scene.selection);
-        let earlier = self.module.as_ref().filter(|(build, _)| build == scene.build && selection.subject != Subject::Function);
+        let earlier = self
+            .module
+            .as_ref()
+            .filter(|(build, _)| build == scene.build && selection.subject != Subject::Function);
         let index = selection.node.as_ref().map(|(module, _)| *module).or(earlier.map(|(_, module)| *module));
-        let Some((index, tree)) = index.and_then(|index| Some((index, binary.modules()[index].tree.as_ref()?))) else {
+        let Some((index, tree)) =
+            index.and_then(|index| Some((index, binary.modules()[index].tree.as_ref()?)))
+        else {
             let why = binary.why_no_trees().map(|why| about_the_file(&why));
-            return notice(ui, "No syntax tree", &why.unwrap_or("None of the stored modules has this code. The navigator lists them.".into()));
+            return notice(
+                ui,
+                "No syntax tree",
+                &why.unwrap_or("None of the stored modules has this code. The navigator lists them.".into()),
+            );
         };
         if self.module.replace((scene.build.clone(), index)) != self.module {
             self.outline = Outline::new(vec![(Child { id: tree.root().id(), role: String::new() }, true)]);
@@ -60,7 +69,13 @@ impl AstPane {
         let rows = &self.outline.rows;
         let view = scene.list(ui, &mut self.list, rows.len(), |row| {
             let (Child { id, role }, depth, open) = (&rows[row].key, rows[row].depth, rows[row].open);
-            Row { depth, open, is_related: path.last() == Some(id), target: Some(Target::Node(index, *id)), ..node_row(tree, *id, role) }
+            Row {
+                depth,
+                open,
+                is_related: path.last() == Some(id),
+                target: Some(Target::Node(index, *id)),
+                ..node_row(tree, *id, role)
+            }
         });
         if let Some(ListEvent::Toggle(row)) = view.event {
             self.outline.toggle(row, |parent| children(tree, parent));
@@ -70,7 +85,14 @@ impl AstPane {
 
 fn children(tree: &Tree<'_>, parent: &Child) -> Vec<(Child, bool)> {
     let children = tree.node(parent.id).children_with_roles();
-    children.map(|(role, node)| (Child { id: node.id(), role: printable(role.as_bytes()).into() }, node.children().next().is_some())).collect()
+    children
+        .map(|(role, node)| {
+            (
+                Child { id: node.id(), role: printable(role.as_bytes()).into() },
+                node.children().next().is_some(),
+            )
+        })
+        .collect()
 }
 
 fn node_row(tree: &Tree<'_>, id: NodeId, role: &str) -> Row {

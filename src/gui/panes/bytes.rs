@@ -27,28 +27,56 @@ impl BytesPane {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let (binary, selection) = (&scene.build.binary, scene.selection);
         self.section = selection.section.or(self.section);
-        let Some((index, section)) = self.section.and_then(|index| Some((index, binary.sections().nth(index)?))) else {
-            return notice(ui, "No bytes are selected", "Pick a function, a global or a section in the navigator.");
+        let Some((index, section)) =
+            self.section.and_then(|index| Some((index, binary.sections().nth(index)?)))
+        else {
+            return notice(
+                ui,
+                "No bytes are selected",
+                "Pick a function, a global or a section in the navigator.",
+            );
         };
         let (build, own) = (scene.build.clone(), section.clone());
         let load = || move |_: &_| build.binary.section_data(&own).len();
-        if self.loaded.update(scene.jobs, "Reading the section", (scene.build.clone(), index), load).is_none() || !self.loaded.is_current() {
+        if self.loaded.update(scene.jobs, "Reading the section", (scene.build.clone(), index), load).is_none()
+            || !self.loaded.is_current()
+        {
             return self.loaded.explain(ui);
         }
         let bytes = binary.section_data(section);
-        titled(ui, &format!("{}   ·   {}   ·   {}", section.name, section.role(), counted(section.size as usize, "byte")), |_| {});
+        titled(
+            ui,
+            &format!(
+                "{}   ·   {}   ·   {}",
+                section.name,
+                section.role(),
+                counted(section.size as usize, "byte")
+            ),
+            |_| {},
+        );
         if bytes.is_empty() {
-            return notice(ui, "The file holds no bytes for this section", "It is filled with zeros when the program starts.");
+            return notice(
+                ui,
+                "The file holds no bytes for this section",
+                "It is filled with zeros when the program starts.",
+            );
         }
         if scene.is_new(&mut self.seen) && !scene.is_own() {
-            self.list.reveal(Some(selection.address.map_or(0, |address| address.saturating_sub(section.address)) as usize / PER_ROW));
+            self.list.reveal(Some(
+                selection.address.map_or(0, |address| address.saturating_sub(section.address)) as usize
+                    / PER_ROW,
+            ));
         }
         let digits = format!("{:x}", section.address.saturating_add(bytes.len() as u64)).len();
-        let view = scene.list(ui, &mut self.list, bytes.len().div_ceil(PER_ROW), |index| row(section, bytes, selection, digits, index));
+        let view = scene.list(ui, &mut self.list, bytes.len().div_ceil(PER_ROW), |index| {
+            row(section, bytes, selection, digits, index)
+        });
         if let Some(ListEvent::Pick { row, offset }) = view.event.filter(|_| section.is_loaded()) {
             let column = offset.map_or(0, |offset| offset.saturating_sub(digits + 2));
             let within = column.checked_sub(3 * PER_ROW + 1).unwrap_or(column / 3).min(PER_ROW - 1);
-            scene.pick(Target::Address(section.address.wrapping_add((row * PER_ROW + within).min(bytes.len() - 1) as u64)));
+            scene.pick(Target::Address(
+                section.address.wrapping_add((row * PER_ROW + within).min(bytes.len() - 1) as u64),
+            ));
         }
     }
 }
@@ -60,11 +88,18 @@ fn row(section: &Section, bytes: &[u8], selection: &Selection, digits: usize, in
     for byte in bytes {
         line.push(if *byte == 0 { Tone::Dim } else { Tone::Plain }, format!("{byte:02x} "));
     }
-    let text: String = bytes.iter().map(|&byte| if matches!(byte, b' '..=b'~') { byte.into() } else { '·' }).collect();
-    let mut chosen = (0..bytes.len()).filter(|&at| section.is_loaded() && is_selected(selection, start.wrapping_add(at as u64)));
+    let text: String =
+        bytes.iter().map(|&byte| if matches!(byte, b' '..=b'~') { byte.into() } else { '·' }).collect();
+    let mut chosen = (0..bytes.len())
+        .filter(|&at| section.is_loaded() && is_selected(selection, start.wrapping_add(at as u64)));
     let first = chosen.next();
-    let boxed: Option<Range<usize>> = first.map(|first| digits + 2 + 3 * first..digits + 4 + 3 * chosen.next_back().unwrap_or(first));
-    Row { is_related: first.is_some(), boxed, ..line.tab(digits + 3 + 3 * PER_ROW).with(Tone::Text, text).into() }
+    let boxed: Option<Range<usize>> =
+        first.map(|first| digits + 2 + 3 * first..digits + 4 + 3 * chosen.next_back().unwrap_or(first));
+    Row {
+        is_related: first.is_some(),
+        boxed,
+        ..line.tab(digits + 3 + 3 * PER_ROW).with(Tone::Text, text).into()
+    }
 }
 
 fn is_selected(selection: &Selection, address: u64) -> bool {

@@ -28,17 +28,24 @@ pub struct DetailsPane {
 impl DetailsPane {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let (build, selection) = (scene.build.clone(), scene.selection.clone());
-        let facts = self.facts.update(scene.jobs, "Describing the selection", Same(selection.clone()), || {
-            move |_: &_| Facts { binary: &build.binary, rows: Vec::new() }.describe(&selection)
-        });
+        let facts =
+            self.facts.update(scene.jobs, "Describing the selection", Same(selection.clone()), || {
+                move |_: &_| Facts { binary: &build.binary, rows: Vec::new() }.describe(&selection)
+            });
         let Some(facts) = facts else { return self.facts.explain(ui) };
         if self.facts.take_new() {
             self.list.rewind();
         }
-        let symbol = scene.selection.symbol.clone().filter(|_| matches!(scene.selection.subject, Subject::Function | Subject::Global));
+        let symbol = scene
+            .selection
+            .symbol
+            .clone()
+            .filter(|_| matches!(scene.selection.subject, Subject::Function | Subject::Global));
         let references = symbol.map_or_else(Arc::default, |symbol| {
             let (build, key) = (scene.build.clone(), (scene.build.clone(), symbol.address));
-            let found = self.references.update(scene.jobs, "Finding references", key, || move |_: &_| references(&build.binary, &symbol));
+            let found = self.references.update(scene.jobs, "Finding references", key, || {
+                move |_: &_| references(&build.binary, &symbol)
+            });
             found.filter(|_| self.references.is_current()).unwrap_or_default()
         });
         ui.add_space(6.0);
@@ -81,26 +88,65 @@ impl Facts<'_> {
     }
 
     fn position(&mut self, label: &str, position: Option<&Position>) {
-        position.into_iter().filter(|it| it.line != 0).for_each(|position| self.fact(label, position_link(position)));
+        position
+            .into_iter()
+            .filter(|it| it.line != 0)
+            .for_each(|position| self.fact(label, position_link(position)));
     }
 
     fn symbol(&mut self, symbol: &Symbol) {
-        symbol.symbol().into_iter().filter(|spelling| *spelling != symbol.name()).for_each(|spelling| self.text("symbol", spelling));
+        symbol
+            .symbol()
+            .into_iter()
+            .filter(|spelling| *spelling != symbol.name())
+            .for_each(|spelling| self.text("symbol", spelling));
         let section = self.binary.section_at(symbol.address);
-        let section = section.map_or(String::new(), |it| format!(" in {}{}", it.name, self.binary.member_of(it).map_or(String::new(), |it| format!(" of {it}"))));
+        let section = section.map_or(String::new(), |it| {
+            format!(
+                " in {}{}",
+                it.name,
+                self.binary.member_of(it).map_or(String::new(), |it| format!(" of {it}"))
+            )
+        });
         let extent = format!(", {}{section}", counted(symbol.size as usize, "byte"));
-        self.fact("address", Line::new(Tone::Number, format!("{:#x}", symbol.address)).with(Tone::Plain, extent));
+        self.fact(
+            "address",
+            Line::new(Tone::Number, format!("{:#x}", symbol.address)).with(Tone::Plain, extent),
+        );
     }
 
     fn function(&mut self, listing: &Listing) {
-        self.heading("function", listing.details.as_ref().map_or(&listing.name, |details| &details.signature));
+        self.heading(
+            "function",
+            listing.details.as_ref().map_or(&listing.name, |details| &details.signature),
+        );
         self.symbol(&listing.symbol);
         self.position("declared", listing.declared());
-        let loops = listing.cfg.blocks.iter().enumerate().filter(|(index, block)| block.loop_header == Some(*index)).count();
+        let loops = listing
+            .cfg
+            .blocks
+            .iter()
+            .enumerate()
+            .filter(|(index, block)| block.loop_header == Some(*index))
+            .count();
         let inlined = listing.details.as_ref().map_or(0, |details| details.inlined.len());
-        let counts = [(listing.cfg.blocks.len(), "block"), (loops, "loop"), (inlined, "inlined call"), (listing.safepoints.len(), "safepoint")];
-        self.text("shape", counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect::<Vec<_>>().join(", "));
-        let own: Vec<&Variable> = listing.variables.iter().filter(|variable| variable.inlined_from.is_none()).collect();
+        let counts = [
+            (listing.cfg.blocks.len(), "block"),
+            (loops, "loop"),
+            (inlined, "inlined call"),
+            (listing.safepoints.len(), "safepoint"),
+        ];
+        self.text(
+            "shape",
+            counts
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, noun)| counted(*count, noun))
+                .collect::<Vec<_>>()
+                .join(", "),
+        );
+        let own: Vec<&Variable> =
+            listing.variables.iter().filter(|variable| variable.inlined_from.is_none()).collect();
         if !own.is_empty() {
             self.heading("variables", "");
         }
@@ -115,12 +161,17 @@ impl Facts<'_> {
             self.symbol(symbol);
         }
         if let Some(name) = &details.type_name {
-            self.fact("type", Line::default().with_link(Tone::Type, name, details.type_entry.map(Target::Entry)));
+            self.fact(
+                "type",
+                Line::default().with_link(Tone::Type, name, details.type_entry.map(Target::Entry)),
+            );
         }
         details.value.iter().for_each(|value| self.fact("value", Line::new(Tone::Text, value)));
         self.position("declared", details.entry.and_then(|entry| self.binary.declaration_of(entry)).as_ref());
         for root in self.binary.static_roots().into_iter().filter(|root| root.address == symbol.address) {
-            let spell = |(offset, path): (u64, Option<String>)| path.filter(|it| !it.is_empty()).unwrap_or_else(|| format!("+{offset}"));
+            let spell = |(offset, path): (u64, Option<String>)| {
+                path.filter(|it| !it.is_empty()).unwrap_or_else(|| format!("+{offset}"))
+            };
             self.text("GC root", root.references.into_iter().map(spell).collect::<Vec<_>>().join(", "));
         }
     }
@@ -130,7 +181,10 @@ impl Facts<'_> {
         self.fact("type", type_link(variable));
         self.position("declared", variable.declared.as_ref());
         variable.inlined_from.iter().for_each(|function| self.text("inlined", function));
-        self.heading("locations", if variable.locations.is_empty() { "none: it is optimised out" } else { "" });
+        self.heading(
+            "locations",
+            if variable.locations.is_empty() { "none: it is optimised out" } else { "" },
+        );
         for part in &variable.locations {
             let range = format!("{:x}..{:x}", part.range.start, part.range.end);
             let place = self.binary.location_in(&part.location, part.range.clone());
@@ -145,10 +199,21 @@ impl Facts<'_> {
         self.text("language", &module.info.language);
         module.member.iter().for_each(|member| self.text("member", member));
         if let Some(build) = &module.info.build {
-            self.text("built", format!("for {}{}", build.cpu, if build.optimized { ", optimised" } else { "" }));
+            self.text(
+                "built",
+                format!("for {}{}", build.cpu, if build.optimized { ", optimised" } else { "" }),
+            );
             for import in build.imports.iter().filter(|import| import.interface.is_some()) {
-                let target = self.binary.modules().iter().position(|other| other.info.name == import.module).map(Target::Module);
-                self.fact("imports", Line::default().with_link(Tone::Name, printable(import.module.as_bytes()), target));
+                let target = self
+                    .binary
+                    .modules()
+                    .iter()
+                    .position(|other| other.info.name == import.module)
+                    .map(Target::Module);
+                self.fact(
+                    "imports",
+                    Line::default().with_link(Tone::Name, printable(import.module.as_bytes()), target),
+                );
             }
         }
         module.info.sources.iter().for_each(|source| self.text("source", &source.path));
@@ -160,13 +225,23 @@ impl Facts<'_> {
             self.heading("type", &layout.name);
         }
         self.position("source", selection.position.as_ref());
-        let code = selection.listing.iter().flat_map(|listing| selection.code.iter().map(|range| listing.indices_in(range).len()));
+        let code = selection
+            .listing
+            .iter()
+            .flat_map(|listing| selection.code.iter().map(|range| listing.indices_in(range).len()));
         match (code.sum(), selection.address) {
             (0, Some(address)) => self.fact("address", address_link(self.binary, address)),
-            (0, None) if matches!(selection.subject, Subject::Line | Subject::Node) => self.text("code", "none came from here"),
+            (0, None) if matches!(selection.subject, Subject::Line | Subject::Node) => {
+                self.text("code", "none came from here")
+            }
             (count, Some(address)) => {
-                let pieces = if selection.code.len() > 1 { format!(" in {} runs", selection.code.len()) } else { String::new() };
-                let start = Line::new(Tone::Plain, format!("{}{pieces}, from ", counted(count, "instruction")));
+                let pieces = if selection.code.len() > 1 {
+                    format!(" in {} runs", selection.code.len())
+                } else {
+                    String::new()
+                };
+                let start =
+                    Line::new(Tone::Plain, format!("{}{pieces}, from ", counted(count, "instruction")));
                 self.fact("code", start.followed_by(&address_link(self.binary, address)));
             }
             (_, None) => {}
@@ -176,8 +251,16 @@ impl Facts<'_> {
         }
         let Some(address) = selection.address.filter(|&address| self.binary.is_code(address)) else { return };
         for pair in self.binary.frames_at(address).windows(2) {
-            let name = Line::default().with_link(Tone::Name, pair[0].function.as_deref().unwrap_or("?"), pair[0].entry.map(Target::Entry));
-            self.fact("inlined", name.with(Tone::Dim, " at ").followed_by(&pair[1].position.as_ref().map(position_link).unwrap_or_default()));
+            let name = Line::default().with_link(
+                Tone::Name,
+                pair[0].function.as_deref().unwrap_or("?"),
+                pair[0].entry.map(Target::Entry),
+            );
+            self.fact(
+                "inlined",
+                name.with(Tone::Dim, " at ")
+                    .followed_by(&pair[1].position.as_ref().map(position_link).unwrap_or_default()),
+            );
         }
         let variables = self.binary.variables_at(address);
         if !variables.is_empty() {
@@ -188,13 +271,23 @@ impl Facts<'_> {
 }
 
 fn type_link(variable: &Variable) -> Line {
-    Line::default().with_link(Tone::Type, variable.type_name.as_deref().unwrap_or("unknown"), variable.type_entry.map(Target::Entry))
+    Line::default().with_link(
+        Tone::Type,
+        variable.type_name.as_deref().unwrap_or("unknown"),
+        variable.type_entry.map(Target::Entry),
+    )
 }
 
 fn variable_row(variable: &Variable, location: Option<&Location>) -> Row {
-    let mut line = Line::default().with_link(Tone::Name, &variable.name, Target::Entry(variable.entry)).tab(20);
+    let mut line =
+        Line::default().with_link(Tone::Name, &variable.name, Target::Entry(variable.entry)).tab(20);
     if let Some(location) = location {
-        line = line.with(if *location == Location::OptimisedOut { Tone::Dim } else { Tone::Register }, location.to_string()).tab(38);
+        line = line
+            .with(
+                if *location == Location::OptimisedOut { Tone::Dim } else { Tone::Register },
+                location.to_string(),
+            )
+            .tab(38);
     }
     line.followed_by(&type_link(variable)).into()
 }
@@ -211,9 +304,18 @@ fn references(binary: &Binary, symbol: &Symbol) -> Vec<Row> {
     let count = if found.is_empty() { " none".into() } else { format!(" {}", found.len()) };
     let rows = found.iter().enumerate().map(|(index, reference)| {
         let tone = if reference.kind == ReferenceKind::Write { Tone::Warning } else { Tone::Dim };
-        let line = Line::new(tone, reference.kind.name()).tab(VALUE_COLUMN).followed_by(&address_link(binary, reference.address));
-        let position = (index < MOST_PLACED && reference.kind != ReferenceKind::Pointer).then(|| binary.position_at(reference.address));
-        Row { trailer: position.flatten().map(|it| Line::new(Tone::Dim, super::short_position(&it))), ..line.into() }
+        let line = Line::new(tone, reference.kind.name())
+            .tab(VALUE_COLUMN)
+            .followed_by(&address_link(binary, reference.address));
+        let position = (index < MOST_PLACED && reference.kind != ReferenceKind::Pointer)
+            .then(|| binary.position_at(reference.address));
+        Row {
+            trailer: position.flatten().map(|it| Line::new(Tone::Dim, super::short_position(&it))),
+            ..line.into()
+        }
     });
-    [Row::default(), Line::new(Tone::Keyword, "references").with(Tone::Plain, count).into()].into_iter().chain(rows).collect()
+    [Row::default(), Line::new(Tone::Keyword, "references").with(Tone::Plain, count).into()]
+        .into_iter()
+        .chain(rows)
+        .collect()
 }

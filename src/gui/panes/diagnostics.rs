@@ -31,16 +31,24 @@ impl Diagnostics {
         }
         let errors = failure.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
         titled(ui, &format!("{}. Saving the file builds it again.", counted(errors, "error")), |_| {});
-        self.list.ui(ui, if has_focus { Keys::All } else { Keys::None }, self.rows.len(), |row| self.rows[row].clone());
+        self.list.ui(ui, if has_focus { Keys::All } else { Keys::None }, self.rows.len(), |row| {
+            self.rows[row].clone()
+        });
     }
 }
 
 fn rows_of(diagnostic: &Diagnostic) -> Vec<Row> {
     let tone = if diagnostic.is_error() { Tone::Bad } else { Tone::Warning };
     let severity = format!("{:?}: ", diagnostic.severity).to_lowercase();
-    let mut rows = vec![Line::new(tone, severity).with(Tone::Plain, printable(diagnostic.message.as_bytes())).into()];
+    let mut rows =
+        vec![Line::new(tone, severity).with(Tone::Plain, printable(diagnostic.message.as_bytes())).into()];
     rows.extend(diagnostic.labels.iter().flat_map(|label| excerpt(label, tone)));
-    rows.extend(diagnostic.help.iter().map(|help| Line::new(Tone::Good, "help: ").with(Tone::Plain, printable(help.as_bytes())).into()));
+    rows.extend(
+        diagnostic
+            .help
+            .iter()
+            .map(|help| Line::new(Tone::Good, "help: ").with(Tone::Plain, printable(help.as_bytes())).into()),
+    );
     rows.push(Row::default());
     rows
 }
@@ -49,7 +57,8 @@ fn excerpt(label: &Label, tone: Tone) -> Vec<Row> {
     let (span, language) = (label.span, Language::of(&label.file.path));
     let place = format!("{}:{}:{}", printable(label.file.path.as_bytes()), span.line, span.column);
     let lines = label.file.text.as_ref().map_or(Vec::new(), |text| SourceText::split(text.as_bytes()));
-    let numbered = (1..).zip(&lines).skip((span.line as usize).saturating_sub(CONTEXT + 1)).take(2 * CONTEXT + 1);
+    let numbered =
+        (1..).zip(&lines).skip((span.line as usize).saturating_sub(CONTEXT + 1)).take(2 * CONTEXT + 1);
     let rows = numbered.map(|(number, text)| {
         let mut line = Line::new(Tone::Dim, format!("{number:>5}  "));
         let start = line.text().len();
@@ -58,8 +67,14 @@ fn excerpt(label: &Label, tone: Tone) -> Vec<Row> {
             return line.into();
         }
         let shown = |column: u32| start + shown_offset(text, column.saturating_sub(1) as usize);
-        let boxed = Some(shown(span.column)..shown(if span.end_line == span.line { span.end_column } else { u32::MAX }));
-        Row { is_related: true, boxed, ..line.with(tone, format!("   ← {}", printable(label.message.as_bytes()))).into() }
+        let boxed = Some(
+            shown(span.column)..shown(if span.end_line == span.line { span.end_column } else { u32::MAX }),
+        );
+        Row {
+            is_related: true,
+            boxed,
+            ..line.with(tone, format!("   ← {}", printable(label.message.as_bytes()))).into()
+        }
     });
     std::iter::once(Line::new(Tone::Dim, place).into()).chain(rows).collect()
 }

@@ -40,11 +40,18 @@ impl DwarfPane {
         let earlier = self.unit.as_ref().filter(|(build, _)| build == scene.build).map(|(_, root)| *root);
         let Some(root) = path.first().copied().or(earlier) else {
             let why = binary.why_no_dwarf().map(|why| about_the_file(&why));
-            return notice(ui, "No DWARF entry", &why.unwrap_or("No unit describes this. The navigator lists the units.".into()));
+            return notice(
+                ui,
+                "No DWARF entry",
+                &why.unwrap_or("No unit describes this. The navigator lists the units.".into()),
+            );
         };
         if self.unit.replace((scene.build.clone(), root)) != self.unit {
             self.outline = Outline::new(vec![(Key::Entry(root), true)]);
-            self.title = binary.entry(root).map(|unit| [unit.name, unit.file].into_iter().flatten().collect::<Vec<_>>().join(" in ")).unwrap_or_default();
+            self.title = binary
+                .entry(root)
+                .map(|unit| [unit.name, unit.file].into_iter().flatten().collect::<Vec<_>>().join(" in "))
+                .unwrap_or_default();
         }
         titled(ui, &self.title, |_| {});
         if scene.is_new(&mut self.seen) && !scene.is_own() {
@@ -69,7 +76,9 @@ impl DwarfPane {
 fn children(binary: &Binary, parent: &Key) -> Vec<(Key, bool)> {
     let Key::Entry(id) = *parent else { return Vec::new() };
     let attributes = binary.entry(id).into_iter().flat_map(|entry| entry.attributes);
-    let lines = attributes.flat_map(|attribute| attribute_lines(&attribute)).map(|line| (Key::Line(line.into()), false));
+    let lines = attributes
+        .flat_map(|attribute| attribute_lines(&attribute))
+        .map(|line| (Key::Line(line.into()), false));
     lines.chain(binary.entry_children(id).into_iter().map(|child| (Key::Entry(child), true))).collect()
 }
 
@@ -79,9 +88,17 @@ fn entry_row(binary: &Binary, id: EntryId) -> Row {
     entry.name.iter().for_each(|name| line.push(Tone::Plain, format!(" {name}")));
     let ty = entry.attributes.iter().find(|attribute| attribute.name == "DW_AT_type");
     if let Some((_, name)) = ty.and_then(|ty| ty.text.split_once(' ')) {
-        line = line.with(Tone::Dim, ": ").with_link(Tone::Type, name, ty.and_then(|ty| ty.entry).map(Target::Entry));
+        line = line.with(Tone::Dim, ": ").with_link(
+            Tone::Type,
+            name,
+            ty.and_then(|ty| ty.entry).map(Target::Entry),
+        );
     }
-    Row { trailer: Some(Line::new(Tone::Dim, format!("{:#x}", entry.offset))), target: Some(Target::Entry(id)), ..line.into() }
+    Row {
+        trailer: Some(Line::new(Tone::Dim, format!("{:#x}", entry.offset))),
+        target: Some(Target::Entry(id)),
+        ..line.into()
+    }
 }
 
 fn attribute_lines(attribute: &Attribute) -> Vec<Line> {
@@ -89,11 +106,16 @@ fn attribute_lines(attribute: &Attribute) -> Vec<Line> {
         let name = if index == 0 { attribute.name.trim_start_matches("DW_AT_") } else { "" };
         let line = Line::new(Tone::Dim, name).tab(VALUE_COLUMN);
         let (range, rest) = text.split_at(text.find(':').unwrap_or(text.len()));
-        let bounds = range.split_once("..").and_then(|(start, end)| Some(parse_address(start)?..parse_address(end)?));
+        let bounds =
+            range.split_once("..").and_then(|(start, end)| Some(parse_address(start)?..parse_address(end)?));
         match (bounds, attribute.entry.map(Target::Entry).or(attribute.address.map(Target::Address))) {
-            (Some(bounds), _) => line.with_link(Tone::Name, range, Target::Code(vec![bounds])).with(Tone::Register, rest),
+            (Some(bounds), _) => {
+                line.with_link(Tone::Name, range, Target::Code(vec![bounds])).with(Tone::Register, rest)
+            }
             (None, Some(target)) => line.with_link(Tone::Name, text, target),
-            (None, None) => line.with(if attribute.number.is_some() { Tone::Number } else { Tone::Plain }, text),
+            (None, None) => {
+                line.with(if attribute.number.is_some() { Tone::Number } else { Tone::Plain }, text)
+            }
         }
     };
     attribute.text.split('\n').enumerate().map(line).collect()

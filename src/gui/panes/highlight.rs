@@ -15,7 +15,8 @@ const RUST: &str = "as async await break const continue crate dyn enum extern fn
     self static struct super trait type unsafe use where";
 const GO: &str = "break case chan const continue default defer func go goto import interface map nil package range select \
     struct switch type var";
-const OCAML: &str = "and begin do done end exception fun function in let match module of open rec then to try type with";
+const OCAML: &str =
+    "and begin do done end exception fun function in let match module of open rec then to try type with";
 const TYPES: &str = "auto bool char double float int long short signed unsigned void byte ubyte uint int8 int16 int32 int64 \
     uint8 uint16 uint32 uint64 i8 i16 i32 i64 u8 u16 u32 u64 isize usize f32 f64 str string";
 
@@ -52,7 +53,9 @@ impl Language {
 
     /// Appends `text` in colour, with its tabs as spaces.
     pub fn append(self, line: &mut Line, text: &str, mut in_comment: bool) {
-        let spaced = |(_, character, width)| std::iter::repeat_n(if character == '\t' { ' ' } else { character }, width);
+        let spaced = |(_, character, width)| {
+            std::iter::repeat_n(if character == '\t' { ' ' } else { character }, width)
+        };
         let text: String = widths(text).flat_map(spaced).collect();
         self.scan(&text, &mut in_comment, |tone, piece| line.push(tone, piece));
     }
@@ -61,7 +64,8 @@ impl Language {
         let [open, close] = self.block_comment;
         let mut rest = text;
         while let Some(first) = rest.chars().next() {
-            let word_end = |from: usize| rest[from..].find(|it: char| !is_word(it)).map_or(rest.len(), |end| from + end);
+            let word_end =
+                |from: usize| rest[from..].find(|it: char| !is_word(it)).map_or(rest.len(), |end| from + end);
             let (tone, length) = if *in_comment || rest.starts_with(open) {
                 let from = if *in_comment { 0 } else { open.len() };
                 let end = rest[from..].find(close);
@@ -92,7 +96,10 @@ impl Language {
             Tone::Keyword
         } else if after.starts_with('(') {
             Tone::Name
-        } else if is_in(TYPES) || word.ends_with("_t") || word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase) {
+        } else if is_in(TYPES)
+            || word.ends_with("_t")
+            || word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase)
+        {
             Tone::Type
         } else {
             Tone::Plain
@@ -127,7 +134,10 @@ fn widths(text: &str) -> impl Iterator<Item = (usize, char, usize)> {
 
 /// Where the byte at `offset` is once tabs are spaces.
 pub fn shown_offset(text: &str, offset: usize) -> usize {
-    widths(text).take_while(|&(own, ..)| own < offset).map(|(_, character, width)| width * character.len_utf8()).sum()
+    widths(text)
+        .take_while(|&(own, ..)| own < offset)
+        .map(|(_, character, width)| width * character.len_utf8())
+        .sum()
 }
 
 /// The offset of the character that is shown in a column.

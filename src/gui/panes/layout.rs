@@ -33,7 +33,11 @@ impl LayoutPane {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let Some(layout) = &scene.selection.layout else {
             let why = scene.build.binary.why_no_dwarf().map(|why| about_the_file(&why));
-            return notice(ui, "No type is selected", &why.unwrap_or("Pick a variable or a global, or a type in the navigator.".into()));
+            return notice(
+                ui,
+                "No type is selected",
+                &why.unwrap_or("Pick a variable or a global, or a type in the navigator.".into()),
+            );
         };
         if self.shown.replace(Same(layout.clone())) != self.shown {
             self.parts = parts(layout);
@@ -42,19 +46,35 @@ impl LayoutPane {
         let size = layout.size.map_or("of unknown size".into(), |size| counted(size as usize, "byte"));
         let unused: u64 = layout.holes.iter().map(|hole| hole.bits.size).sum();
         let holes = if unused == 0 { String::new() } else { format!(", {} unused", amount(unused)) };
-        titled(ui, format!("{} {}   ·   {size}{holes}", layout.kind.keyword(), layout.name).trim_start(), |_| {});
-        if let Some(size) = layout.size.filter(|&size| size > 0 && !layout.members.is_empty() && layout.variants.is_empty()) {
+        titled(
+            ui,
+            format!("{} {}   ·   {size}{holes}", layout.kind.keyword(), layout.name).trim_start(),
+            |_| {},
+        );
+        if let Some(size) =
+            layout.size.filter(|&size| size > 0 && !layout.members.is_empty() && layout.variants.is_empty())
+        {
             self.overview(ui, size.saturating_mul(8));
         }
-        self.list.gutter = if layout.members.is_empty() && layout.variants.is_empty() { 0.0 } else { WORD_WIDTH + 12.0 };
+        self.list.gutter =
+            if layout.members.is_empty() && layout.variants.is_empty() { 0.0 } else { WORD_WIDTH + 12.0 };
         let view = scene.list(ui, &mut self.list, self.parts.len(), |row| self.parts[row].row.clone());
         let painter = ui.painter_at(view.rect);
         for (index, bits) in view.visible.clone().filter_map(|index| Some((index, self.parts[index].bits?))) {
-            let word = Rect::from_center_size(pos2(view.rect.left() + 10.0 + WORD_WIDTH / 2.0, self.list.y_of(&view, index)), vec2(WORD_WIDTH, ROW_HEIGHT - 5.0));
+            let word = Rect::from_center_size(
+                pos2(view.rect.left() + 10.0 + WORD_WIDTH / 2.0, self.list.y_of(&view, index)),
+                vec2(WORD_WIDTH, ROW_HEIGHT - 5.0),
+            );
             painter.rect_filled(word, 0.0, Palette::of(ui).chrome);
             let within = Bits { offset: bits.offset % WORD_BITS, ..bits };
             self.paint_part(ui, &painter, index, stretch(word, within, WORD_BITS));
-            for byte in 1..8 { painter.vline(word.left() + byte as f32 * WORD_WIDTH / 8.0, word.y_range(), (1.0, Palette::of(ui).paper)); }
+            for byte in 1..8 {
+                painter.vline(
+                    word.left() + byte as f32 * WORD_WIDTH / 8.0,
+                    word.y_range(),
+                    (1.0, Palette::of(ui).paper),
+                );
+            }
         }
     }
 
@@ -64,7 +84,12 @@ impl LayoutPane {
         let (bar, painter, palette) = (area.shrink2(vec2(10.0, 9.0)), ui.painter_at(area), Palette::of(ui));
         for (index, part) in self.parts.iter().enumerate() {
             let Some(rect) = part.bits.map(|bits| stretch(bar, bits, total)) else { continue };
-            self.paint_part(ui, &painter, index, rect.with_max_x((rect.right() - 1.0).max(rect.left() + 0.5)));
+            self.paint_part(
+                ui,
+                &painter,
+                index,
+                rect.with_max_x((rect.right() - 1.0).max(rect.left() + 0.5)),
+            );
             if response.hover_pos().is_some_and(|pointer| rect.contains(pointer)) {
                 response.clone().on_hover_text_at_pointer(part.row.line.text().trim_start());
                 self.list.reveal(response.clicked().then_some(index).or(self.list.cursor));
@@ -72,7 +97,11 @@ impl LayoutPane {
         }
         if total / CACHE_LINE_BITS < 200 {
             for offset in (CACHE_LINE_BITS..total).step_by(CACHE_LINE_BITS as usize) {
-                painter.vline(stretch(bar, Bits { offset, size: 0 }, total).left(), bar.y_range().expand(5.0), (1.0, palette.tone(Tone::Plain)));
+                painter.vline(
+                    stretch(bar, Bits { offset, size: 0 }, total).left(),
+                    bar.y_range().expand(5.0),
+                    (1.0, palette.tone(Tone::Plain)),
+                );
             }
         }
     }
@@ -114,27 +143,53 @@ fn parts(layout: &TypeLayout) -> Vec<Part> {
         parts.push(note(Line::new(Tone::Keyword, &variant.name).with(Tone::Dim, format!(" = {value}"))));
         parts.extend(in_order(&variant.members, &variant.holes));
     }
-    parts.extend(layout.enumerators.iter().map(|(name, value)| note(Line::new(Tone::Number, format!("{value:>7}  ")).with(Tone::Plain, name))));
-    parts.extend(layout.declared.iter().map(|at| note(Line::new(Tone::Dim, "declared at ").followed_by(&position_link(at)))));
+    parts.extend(
+        layout.enumerators.iter().map(|(name, value)| {
+            note(Line::new(Tone::Number, format!("{value:>7}  ")).with(Tone::Plain, name))
+        }),
+    );
+    parts.extend(
+        layout
+            .declared
+            .iter()
+            .map(|at| note(Line::new(Tone::Dim, "declared at ").followed_by(&position_link(at)))),
+    );
     parts
 }
 
 fn in_order(members: &[Member], holes: &[Hole]) -> Vec<Part> {
     let numbers = |bits: Option<Bits>| {
-        let spell = |bits: u64| if bits.is_multiple_of(8) { (bits / 8).to_string() } else { format!("{}:{}", bits / 8, bits % 8) };
-        let (offset, size) = bits.map_or(("?".into(), "?".into()), |bits| (spell(bits.offset), spell(bits.size)));
+        let spell = |bits: u64| {
+            if bits.is_multiple_of(8) { (bits / 8).to_string() } else { format!("{}:{}", bits / 8, bits % 8) }
+        };
+        let (offset, size) =
+            bits.map_or(("?".into(), "?".into()), |bits| (spell(bits.offset), spell(bits.size)));
         Line::new(Tone::Number, format!("{offset:>7} ")).with(Tone::Dim, format!("{size:>7}"))
     };
-    let widest = members.iter().filter_map(|member| member.name.as_ref().filter(|_| !member.is_base)).map(String::len).max().unwrap_or(0).min(28);
+    let widest = members
+        .iter()
+        .filter_map(|member| member.name.as_ref().filter(|_| !member.is_base))
+        .map(String::len)
+        .max()
+        .unwrap_or(0)
+        .min(28);
     let fields = members.iter().map(|member| {
         let name = if member.is_base { "(base)" } else { member.name.as_deref().unwrap_or("(anonymous)") };
-        let line = numbers(member.extent()).tab(NAME_COLUMN + 1).with(Tone::Plain, name).tab(NAME_COLUMN + widest + 3);
+        let line = numbers(member.extent())
+            .tab(NAME_COLUMN + 1)
+            .with(Tone::Plain, name)
+            .tab(NAME_COLUMN + widest + 3);
         let line = line.with_link(Tone::Type, &member.type_name, member.type_entry.map(Target::Entry));
         Part { row: line.into(), bits: member.extent(), is_hole: false }
     });
     let gaps = holes.iter().map(|hole| {
-        let words = format!("{} of {}", if hole.is_padding { "padding" } else { "hole" }, amount(hole.bits.size));
-        Part { row: numbers(Some(hole.bits)).tab(NAME_COLUMN + 1).with(Tone::Bad, words).into(), bits: Some(hole.bits), is_hole: true }
+        let words =
+            format!("{} of {}", if hole.is_padding { "padding" } else { "hole" }, amount(hole.bits.size));
+        Part {
+            row: numbers(Some(hole.bits)).tab(NAME_COLUMN + 1).with(Tone::Bad, words).into(),
+            bits: Some(hole.bits),
+            is_hole: true,
+        }
     });
     let mut parts: Vec<Part> = fields.chain(gaps).collect();
     parts.sort_by_key(|part| part.bits.map_or(u64::MAX, |bits| bits.offset));

@@ -139,7 +139,9 @@ impl Scene<'_> {
 
     /// Whether a key was pressed in this pane, and not in a text field.
     fn pressed(&self, ui: &Ui, key: Key) -> bool {
-        self.has_focus && !ui.text_edit_focused() && ui.input_mut(|input| input.consume_key(egui::Modifiers::NONE, key))
+        self.has_focus
+            && !ui.text_edit_focused()
+            && ui.input_mut(|input| input.consume_key(egui::Modifiers::NONE, key))
     }
 
     /// Buttons, a menu and the bracket keys that step through the stages of a compiler.
@@ -147,12 +149,18 @@ impl Scene<'_> {
         let place = names.iter().position(|name| name == chosen).filter(|_| names.len() > 1)?;
         let mut wanted = place;
         let step = |ui: &mut Ui, sign: &str, name: &str, key: Key, is_possible: bool| {
-            let button = ui.add_enabled(is_possible, egui::Button::new(sign)).accessible_name(name).on_hover_text(name);
+            let button = ui
+                .add_enabled(is_possible, egui::Button::new(sign))
+                .accessible_name(name)
+                .on_hover_text(name);
             usize::from(is_possible && (button.clicked() || self.pressed(ui, key)))
         };
         wanted += step(ui, "▸", "Next stage", Key::CloseBracket, place + 1 < names.len());
         ui.menu_button(format!("{chosen}  {}/{}", place + 1, names.len()), |ui| {
-            names.iter().enumerate().for_each(|(index, name)| drop(ui.selectable_value(&mut wanted, index, name)));
+            names
+                .iter()
+                .enumerate()
+                .for_each(|(index, name)| drop(ui.selectable_value(&mut wanted, index, name)));
         });
         wanted -= step(ui, "◂", "Previous stage", Key::OpenBracket, place > 0);
         (wanted != place).then(|| names[wanted].clone())
@@ -203,7 +211,8 @@ fn position_link(position: &Position) -> Line {
     Line::default().with_link(Tone::Name, short_position(position), Target::Place(position.clone(), None))
 }
 
-fn instruction_line(instruction: &Instruction) -> Line {
+/// Operands start in `column`, or after one space.
+fn instruction_line(instruction: &Instruction, column: usize) -> Line {
     let mut line = Line::default();
     for piece in &instruction.pieces {
         let (tone, target) = match piece.role {
@@ -217,7 +226,11 @@ fn instruction_line(instruction: &Instruction) -> Line {
             Role::Variable => (Tone::Type, instruction.variable.map(Target::Entry)),
             Role::Comment => (Tone::Dim, None),
         };
-        line.push_link(tone, instruction.piece_text(piece), target);
+        let text = instruction.piece_text(piece);
+        if text.starts_with(' ') && piece.range.start < column && line.text().len() == piece.range.start {
+            line.push(Tone::Plain, " ".repeat(column - piece.range.start - 1));
+        }
+        line.push_link(tone, text, target);
     }
     line
 }

@@ -45,28 +45,58 @@ impl RootsPane {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let Some(listing) = scene.listing(ui).map(Same) else { return };
         let (build, own) = (scene.build.clone(), listing.clone());
-        let chart = self.chart.update(scene.jobs, "Reading the roots", listing.clone(), || move |_: &_| Chart::new(&build.binary, own));
-        let Some(chart) = chart.filter(|chart| chart.listing == listing) else { return self.chart.explain(ui) };
+        let chart = self.chart.update(scene.jobs, "Reading the roots", listing.clone(), || {
+            move |_: &_| Chart::new(&build.binary, own)
+        });
+        let Some(chart) = chart.filter(|chart| chart.listing == listing) else {
+            return self.chart.explain(ui);
+        };
         if !chart.has_tables {
-            return notice(ui, "This file has no root tables", "Tatin reads those of Tart, Go, OCaml and LLVM's statepoints.");
+            return notice(
+                ui,
+                "This file has no root tables",
+                "Tatin reads those of Tart, Go, OCaml and LLVM's statepoints.",
+            );
         }
         if listing.safepoints.is_empty() {
-            return notice(ui, "This function has no safepoints", "The navigator's Roots list has the functions that do.");
+            return notice(
+                ui,
+                "This function has no safepoints",
+                "The navigator's Roots list has the functions that do.",
+            );
         }
         if scene.is_new(&mut self.seen) {
-            let is_selected = |it: &Safepoint| scene.selection.touches(&(it.call_address()..it.return_address));
-            let next = || listing.safepoints.partition_point(|it| Some(it.return_address) <= scene.selection.address);
-            self.chosen = listing.safepoints.iter().position(is_selected).unwrap_or_else(next).min(listing.safepoints.len() - 1);
+            let is_selected =
+                |it: &Safepoint| scene.selection.touches(&(it.call_address()..it.return_address));
+            let next = || {
+                listing.safepoints.partition_point(|it| Some(it.return_address) <= scene.selection.address)
+            };
+            self.chosen = listing
+                .safepoints
+                .iter()
+                .position(is_selected)
+                .unwrap_or_else(next)
+                .min(listing.safepoints.len() - 1);
             self.safepoints.reveal(Some(self.chosen));
         }
         let format = listing.safepoints[0].format.name();
-        titled(ui, &format!("{}   ·   {}   ·   {format} tables", listing.name, counted(listing.safepoints.len(), "safepoint")), |_| {});
+        titled(
+            ui,
+            &format!(
+                "{}   ·   {}   ·   {format} tables",
+                listing.name,
+                counted(listing.safepoints.len(), "safepoint")
+            ),
+            |_| {},
+        );
 
         let whole = ui.available_rect_before_wrap();
         let chart_height = ((chart.lives.len() + 2) as f32 * ROW_HEIGHT).min(whole.height() * 0.45);
         let (top, bottom) = whole.split_top_bottom_at_y((whole.bottom() - chart_height).round());
         let (left, right) = top.split_left_right_at_fraction(0.5);
-        let part = |ui: &mut Ui, name: &str, rect: Rect| ui.new_child(UiBuilder::new().scope_id(ui.scope_id().with(name)).max_rect(rect));
+        let part = |ui: &mut Ui, name: &str, rect: Rect| {
+            ui.new_child(UiBuilder::new().scope_id(ui.scope_id().with(name)).max_rect(rect))
+        };
         let chosen = self.chosen;
         let row = |index: usize| Row { is_related: index == chosen, ..chart.safepoints[index].clone() };
         scene.list(&mut part(ui, "safepoints", left), &mut self.safepoints, chart.safepoints.len(), row);
@@ -79,17 +109,35 @@ impl RootsPane {
     fn frame_ui(&mut self, ui: &mut Ui, scene: &Scene<'_>, listing: &Same<Listing>) {
         let (build, own, chosen) = (scene.build.clone(), listing.clone(), self.chosen);
         let draw = || move |_: &_| frame_rows(&build.binary, &own.safepoints[chosen]);
-        let Some(rows) = self.frame.update(scene.jobs, "Drawing the frame", (listing.clone(), chosen), draw) else { return };
+        let Some(rows) = self.frame.update(scene.jobs, "Drawing the frame", (listing.clone(), chosen), draw)
+        else {
+            return;
+        };
         ui.add_space(6.0);
         self.frame_list.gutter = SLOT_LABELS;
         let view = self.frame_list.ui(ui, Keys::None, rows.len(), |row| rows[row].line.clone().into());
         let (painter, palette) = (ui.painter_at(view.rect), Palette::of(ui));
         for index in view.visible.clone() {
             let (row, y) = (&rows[index], self.frame_list.y_of(&view, index));
-            painter.text(pos2(view.rect.left() + SLOT_LABELS - 6.0, y), Align2::RIGHT_CENTER, &row.place, code_font(), palette.tone(Tone::Dim));
-            let cell = Rect::from_x_y_ranges(view.rect.left() + SLOT_LABELS..=view.rect.right() - 12.0, y - ROW_HEIGHT / 2.0..=y + ROW_HEIGHT / 2.0 - 1.0);
+            painter.text(
+                pos2(view.rect.left() + SLOT_LABELS - 6.0, y),
+                Align2::RIGHT_CENTER,
+                &row.place,
+                code_font(),
+                palette.tone(Tone::Dim),
+            );
+            let cell = Rect::from_x_y_ranges(
+                view.rect.left() + SLOT_LABELS..=view.rect.right() - 12.0,
+                y - ROW_HEIGHT / 2.0..=y + ROW_HEIGHT / 2.0 - 1.0,
+            );
             if let Some(colour) = row.tone.map(|tone| palette.tone(tone)) {
-                painter.rect(cell, 2.0, palette.washed(colour), (1.0, colour.gamma_multiply(0.55)), StrokeKind::Inside);
+                painter.rect(
+                    cell,
+                    2.0,
+                    palette.washed(colour),
+                    (1.0, colour.gamma_multiply(0.55)),
+                    StrokeKind::Inside,
+                );
             }
         }
     }
@@ -100,28 +148,53 @@ impl RootsPane {
         let (count, palette) = (chart.safepoints.len(), Palette::of(ui));
         let plot = whole.with_min_x(whole.left() + CHART_LABELS.min(whole.width() / 2.0));
         let step = ((plot.width() - 14.0) / count as f32).min(WIDEST_COLUMN);
-        let column = |index: usize| plot.left() + index as f32 * step..=plot.left() + (index + 1) as f32 * step;
+        let column =
+            |index: usize| plot.left() + index as f32 * step..=plot.left() + (index + 1) as f32 * step;
         let painter = ui.painter_at(whole);
-        painter.text(whole.min + vec2(8.0, 4.0), Align2::LEFT_TOP, "roots at safepoint", code_font(), palette.tone(Tone::Dim));
+        painter.text(
+            whole.min + vec2(8.0, 4.0),
+            Align2::LEFT_TOP,
+            "roots at safepoint",
+            code_font(),
+            palette.tone(Tone::Dim),
+        );
         for index in (0..count).step_by((WIDEST_COLUMN * 0.8 / step).ceil().max(1.0) as usize) {
-            painter.text(pos2(column(index).start() + step / 2.0, whole.top() + 4.0), Align2::CENTER_TOP, index + 1, code_font(), palette.tone(Tone::Dim));
+            painter.text(
+                pos2(column(index).start() + step / 2.0, whole.top() + 4.0),
+                Align2::CENTER_TOP,
+                index + 1,
+                code_font(),
+                palette.tone(Tone::Dim),
+            );
         }
         ui.add_space(ROW_HEIGHT + 4.0);
         let view = self.slots.ui(ui, Keys::None, chart.lives.len(), |row| {
             let (place, name) = &chart.lives[row].0;
             Line::new(Tone::Register, place.to_string()).tab(10).with(Tone::Plain, name).clipped(26).into()
         });
-        painter.rect_filled(Rect::from_x_y_ranges(column(self.chosen), whole.y_range()).expand2(vec2(0.5, 0.0)), 0.0, palette.related());
+        painter.rect_filled(
+            Rect::from_x_y_ranges(column(self.chosen), whole.y_range()).expand2(vec2(0.5, 0.0)),
+            0.0,
+            palette.related(),
+        );
         for row in view.visible.clone() {
             let y = self.slots.y_of(&view, row);
             let painter = painter.with_clip_rect(view.rect);
             painter.hline(plot.left()..=*column(count - 1).end(), y, palette.line());
             for run in chart.lives[row].1.chunk_by(|a, b| a + 1 == *b) {
-                let bar = Rect::from_x_y_ranges(*column(run[0]).start()..=*column(run[run.len() - 1]).end(), y - 4.5..=y + 4.5);
-                painter.rect_filled(bar.shrink2(vec2((step / 8.0).min(2.0), 0.0)), 4.0, palette.hue(row as u32));
+                let bar = Rect::from_x_y_ranges(
+                    *column(run[0]).start()..=*column(run[run.len() - 1]).end(),
+                    y - 4.5..=y + 4.5,
+                );
+                painter.rect_filled(
+                    bar.shrink2(vec2((step / 8.0).min(2.0), 0.0)),
+                    4.0,
+                    palette.hue(row as u32),
+                );
             }
         }
-        let response = ui.interact(plot.with_max_x(*column(count - 1).end()), ui.scope_id().with("plot"), Sense::CLICK);
+        let response =
+            ui.interact(plot.with_max_x(*column(count - 1).end()), ui.scope_id().with("plot"), Sense::CLICK);
         response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Chart of roots"));
         if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.clicked()) {
             let index = (((pointer.x - plot.left()) / step) as usize).min(count - 1);
@@ -138,20 +211,40 @@ impl Chart {
     fn new(binary: &Binary, listing: Same<Listing>) -> Self {
         let mut lives = indexmap::IndexMap::<_, Vec<usize>>::new();
         for (index, safepoint) in listing.safepoints.iter().enumerate() {
-            safepoint.roots.iter().for_each(|root| lives.entry((root.place, name_of(root))).or_default().push(index));
+            safepoint
+                .roots
+                .iter()
+                .for_each(|root| lives.entry((root.place, name_of(root))).or_default().push(index));
         }
-        let safepoints = listing.safepoints.iter().enumerate().map(|(index, it)| safepoint_row(&listing, index, it)).collect();
-        Self { has_tables: !binary.root_formats().is_empty(), safepoints, lives: lives.into_iter().collect(), listing }
+        let safepoints = listing
+            .safepoints
+            .iter()
+            .enumerate()
+            .map(|(index, it)| safepoint_row(&listing, index, it))
+            .collect();
+        Self {
+            has_tables: !binary.root_formats().is_empty(),
+            safepoints,
+            lives: lives.into_iter().collect(),
+            listing,
+        }
     }
 }
 
 fn safepoint_row(listing: &Listing, index: usize, safepoint: &Safepoint) -> Row {
     let at = listing.index_at(safepoint.call_address());
     let callee = at.map(|at| &listing.instructions[at]).map_or("?", |call| {
-        call.pieces.iter().find(|piece| piece.role == PieceRole::Symbol).map_or(call.text.as_str(), |piece| call.piece_text(piece))
+        call.pieces
+            .iter()
+            .find(|piece| piece.role == PieceRole::Symbol)
+            .map_or(call.text.as_str(), |piece| call.piece_text(piece))
     });
     let position = at.and_then(|at| listing.origins[at].position.as_ref());
-    let place = listing.line_of(at.unwrap_or(0)).map(|line| format!(":{line}")).or(position.map(short_position)).unwrap_or_default();
+    let place = listing
+        .line_of(at.unwrap_or(0))
+        .map(|line| format!(":{line}"))
+        .or(position.map(short_position))
+        .unwrap_or_default();
     let line = Line::new(Tone::Dim, format!("{:>2} {place}", index + 1)).tab(9).with(Tone::Name, callee);
     let trailer = Some(Line::new(Tone::Register, format!("{}{SAFEPOINT_SIGN}", safepoint.roots.len())));
     Row { trailer, target: Some(Target::instruction(safepoint.call_address())), ..line.into() }
@@ -159,15 +252,22 @@ fn safepoint_row(listing: &Listing, index: usize, safepoint: &Safepoint) -> Row 
 
 /// The frame from its highest address down, and then whatever is not in it.
 fn frame_rows(binary: &Binary, safepoint: &Safepoint) -> Vec<FrameRow> {
-    let typed = |line: Line, type_name: Option<&String>| line.with(Tone::Type, type_name.map_or(String::new(), |name| format!("  {name}")));
+    let typed = |line: Line, type_name: Option<&String>| {
+        line.with(Tone::Type, type_name.map_or(String::new(), |name| format!("  {name}")))
+    };
     let root_row = |root: &Root| {
         let line = Line::new(Tone::Register, format!("{SAFEPOINT_SIGN} ")).with(Tone::Plain, name_of(root));
         let line = typed(line, root.name.as_ref().and_then(|name| name.type_name.as_ref()));
         let base = root.base.map_or(String::new(), |base| format!("  inside {base}"));
         let source = root.name.as_ref().map_or(String::new(), |name| format!("  ({})", name.source.name()));
-        FrameRow { place: root.place.to_string(), line: line.with(Tone::Dim, base + &source), tone: Some(Tone::Register) }
+        FrameRow {
+            place: root.place.to_string(),
+            line: line.with(Tone::Dim, base + &source),
+            tone: Some(Tone::Register),
+        }
     };
-    let remark = |place: String, words: String| FrameRow { place, line: Line::new(Tone::Dim, words), tone: None };
+    let remark =
+        |place: String, words: String| FrameRow { place, line: Line::new(Tone::Dim, words), tone: None };
     let mut outside: Vec<&Root> = safepoint.roots.iter().collect();
     let (mut rows, mut floor) = (Vec::new(), 0i64);
     for slot in binary.stack_frame(safepoint) {
@@ -177,10 +277,14 @@ fn frame_rows(binary: &Binary, safepoint: &Safepoint) -> Vec<FrameRow> {
         let (tone, line) = match &slot.holds {
             SlotUse::ReturnAddress => (Tone::Keyword, Line::new(Tone::Plain, "return address")),
             SlotUse::Saved(register) => (Tone::Name, Line::new(Tone::Plain, format!("saved {register}"))),
-            SlotUse::Variable { name, type_name } => (Tone::Dim, typed(Line::new(Tone::Plain, name), type_name.as_ref())),
+            SlotUse::Variable { name, type_name } => {
+                (Tone::Dim, typed(Line::new(Tone::Plain, name), type_name.as_ref()))
+            }
             SlotUse::Root(name) => {
                 let own = outside.iter().position(|root| root.place == Place::Memory(slot.slot));
-                let own = own.or_else(|| outside.iter().position(|root| root.place.offset().is_some() && root.name == *name));
+                let own = own.or_else(|| {
+                    outside.iter().position(|root| root.place.offset().is_some() && root.name == *name)
+                });
                 rows.extend(own.map(|own| root_row(outside.remove(own))));
                 continue;
             }

@@ -42,7 +42,9 @@ struct Page {
 
 impl SourcePane {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
-        if let Some(failure) = scene.document.failure.as_ref().filter(|failure| !failure.diagnostics.is_empty()) {
+        if let Some(failure) =
+            scene.document.failure.as_ref().filter(|failure| !failure.diagnostics.is_empty())
+        {
             return self.diagnostics.ui(ui, failure, scene.has_focus);
         }
         let selection = scene.selection;
@@ -53,10 +55,16 @@ impl SourcePane {
         }
         let Some(file) = self.file.clone() else {
             let why = scene.build.binary.why_no_dwarf().map(|why| about_the_file(&why));
-            return notice(ui, "No source is known for this", &why.unwrap_or("No line table covers it. Build its file with -g.".into()));
+            return notice(
+                ui,
+                "No source is known for this",
+                &why.unwrap_or("No line table covers it. Build its file with -g.".into()),
+            );
         };
-        let (build, key) = (scene.build.clone(), (scene.build.clone(), file.clone(), scene.document.source_edits));
-        let page = self.page.update(scene.jobs, "Reading the source", key, || move |_: &_| Page::new(&build, &file));
+        let (build, key) =
+            (scene.build.clone(), (scene.build.clone(), file.clone(), scene.document.source_edits));
+        let page =
+            self.page.update(scene.jobs, "Reading the source", key, || move |_: &_| Page::new(&build, &file));
         let Some(page) = page else { return self.page.explain(ui) };
         let is_new_page = self.page.take_new();
         if is_new_page {
@@ -71,9 +79,13 @@ impl SourcePane {
         let view = scene.list(ui, &mut list, lines.len(), |index| self.row(&page, lines, selection, index));
         self.list = list;
         match view.event {
-            Some(ListEvent::Pick { row, offset }) => page.target(lines, row, offset).into_iter().for_each(|it| scene.pick(it)),
+            Some(ListEvent::Pick { row, offset }) => {
+                page.target(lines, row, offset).into_iter().for_each(|it| scene.pick(it))
+            }
             Some(ListEvent::Activate { row, offset }) => match page.target(lines, row, offset) {
-                Some(Target::Place(_, Some(word))) if selection.subject != Subject::Variable => scene.jump(Target::Query(word)),
+                Some(Target::Place(_, Some(word))) if selection.subject != Subject::Variable => {
+                    scene.jump(Target::Query(word))
+                }
                 _ => selection.variable.iter().for_each(|variable| scene.jump(Target::Entry(variable.entry))),
             },
             _ => {}
@@ -90,19 +102,27 @@ impl SourcePane {
                 }
             }
         }
-        let row = |line: u32| page.text.map.as_ref().map_or(line, |map| map.nearest_present(line)).saturating_sub(1) as usize;
+        let row = |line: u32| {
+            page.text.map.as_ref().map_or(line, |map| map.nearest_present(line)).saturating_sub(1) as usize
+        };
         self.list.marks = selection.lines.iter().filter(|&&line| line != 0).map(|&line| row(line)).collect();
         if let Some(position) = selection.position.as_ref().filter(|_| !scene.is_own()) {
             let row = Some(row(position.line));
-            if selection.subject == Subject::Function { self.list.reveal_near_top(row) } else { self.list.reveal(row) }
+            if selection.subject == Subject::Function {
+                self.list.reveal_near_top(row)
+            } else {
+                self.list.reveal(row)
+            }
         }
     }
 
     fn row(&self, page: &Page, lines: &[String], selection: &Selection, index: usize) -> Row {
-        let (text, present) = (&lines[index][..lines[index].floor_char_boundary(LONGEST_LINE)], index as u32 + 1);
+        let (text, present) =
+            (&lines[index][..lines[index].floor_char_boundary(LONGEST_LINE)], index as u32 + 1);
         let recorded = page.recorded(present);
         let own = recorded.and_then(|line| self.own_lines.get(&line));
-        let has_code = recorded.is_some_and(|line| page.code.binary_search_by_key(&line, |span| span.position.line).is_ok());
+        let has_code = recorded
+            .is_some_and(|line| page.code.binary_search_by_key(&line, |span| span.position.line).is_ok());
         let (tone, sign) = match (recorded, own) {
             (None, _) => (Tone::Warning, "~"),
             _ if page.text.map.as_ref().is_some_and(|map| map.follows_removal(present)) => (Tone::Bad, "^"),
@@ -110,16 +130,24 @@ impl SourcePane {
             _ => (Tone::Dim, if has_code { "·" } else { " " }),
         };
         let number = format!("{present:>width$} ", width = margin(lines) - 3);
-        let mut line = Line::new(if own.is_some() { Tone::Plain } else { Tone::Dim }, number).with(tone, sign).with(tone, " ");
+        let mut line = Line::new(if own.is_some() { Tone::Plain } else { Tone::Dim }, number)
+            .with(tone, sign)
+            .with(tone, " ");
         let start = line.text().len();
         page.language.append(&mut line, text, page.in_comment[index]);
 
-        let is_here = selection.position.as_ref().is_some_and(|position| position.file == page.text.status.file);
+        let is_here =
+            selection.position.as_ref().is_some_and(|position| position.file == page.text.status.file);
         let selected = recorded.filter(|line| is_here && selection.lines.binary_search(line).is_ok());
         let shown = |offset: usize| start + shown_offset(text, offset);
-        let boxed = selected.and_then(|line| exact_part(selection, line, text)).map(|part| shown(part.start)..shown(part.end));
-        let trailer = selected.filter(|_| selection.subject == Subject::Line && selection.code.is_empty() && selection.lines.len() == 1);
-        let trailer = trailer.map(|_| Line::new(Tone::Dim, if has_code { "no instruction of its own" } else { "no code" }));
+        let boxed = selected
+            .and_then(|line| exact_part(selection, line, text))
+            .map(|part| shown(part.start)..shown(part.end));
+        let trailer = selected.filter(|_| {
+            selection.subject == Subject::Line && selection.code.is_empty() && selection.lines.len() == 1
+        });
+        let trailer = trailer
+            .map(|_| Line::new(Tone::Dim, if has_code { "no instruction of its own" } else { "no code" }));
         Row { hue: own.and(recorded), is_related: selected.is_some(), boxed, trailer, ..line.into() }
     }
 }
@@ -132,11 +160,14 @@ fn margin(lines: &[String]) -> usize {
 /// The bytes of a selected line that the selection is about, if it is about less than the line.
 fn exact_part(selection: &Selection, line: u32, text: &str) -> Option<Range<usize>> {
     let column = |column: u32| column.saturating_sub(1) as usize;
-    let position = selection.position.as_ref().filter(|position| position.line == line && position.column != 0);
+    let position =
+        selection.position.as_ref().filter(|position| position.line == line && position.column != 0);
     let word = position.map(|position| word_at(text, column(position.column)));
     let node = selection.span.filter(|span| (span.line, span.end_line) == (line, line));
     let part = match selection.subject {
-        Subject::Node | Subject::Code | Subject::Line => node.map(|span| column(span.column)..column(span.end_column)).or(word),
+        Subject::Node | Subject::Code | Subject::Line => {
+            node.map(|span| column(span.column)..column(span.end_column)).or(word)
+        }
         _ => word,
     };
     part.filter(|part| !part.is_empty())
@@ -159,9 +190,15 @@ impl Page {
         let text = &lines[row];
         let shown = offset.and_then(|offset| offset.checked_sub(margin(lines)));
         let offset = shown.and_then(|shown| offset_of_column(text, shown));
-        let word = offset.map(|offset| text[word_at(text, offset)].to_owned()).filter(|word| !word.is_empty());
-        let column = offset.filter(|&offset| !text[offset..].starts_with(char::is_whitespace)).map_or(0, |offset| offset as u32 + 1);
-        Some(Target::Place(Position { file: self.text.status.file.clone(), line: self.recorded(row as u32 + 1)?, column }, word))
+        let word =
+            offset.map(|offset| text[word_at(text, offset)].to_owned()).filter(|word| !word.is_empty());
+        let column = offset
+            .filter(|&offset| !text[offset..].starts_with(char::is_whitespace))
+            .map_or(0, |offset| offset as u32 + 1);
+        Some(Target::Place(
+            Position { file: self.text.status.file.clone(), line: self.recorded(row as u32 + 1)?, column },
+            word,
+        ))
     }
 }
 
@@ -176,7 +213,9 @@ fn header(ui: &mut Ui, text: &SourceText) {
     };
     let path = shown(&status.path);
     let title = path.rsplit_once('/').map_or(path.clone(), |(folder, name)| format!("{name}   {folder}"));
-    titled(ui, &title, |ui| drop(ui.label(RichText::new(format!("{sign} {words}")).color(Palette::of(ui).tone(tone)))));
+    titled(ui, &title, |ui| {
+        drop(ui.label(RichText::new(format!("{sign} {words}")).color(Palette::of(ui).tone(tone))))
+    });
 }
 
 fn explain_absence(ui: &mut Ui, scene: &mut Scene<'_>, text: &SourceText) {
@@ -184,7 +223,9 @@ fn explain_absence(ui: &mut Ui, scene: &mut Scene<'_>, text: &SourceText) {
     match (&text.status.unreadable, text.status.state) {
         (Some(cause), _) => notice(ui, &format!("{path} cannot be read"), cause),
         (None, State::Packaged) => notice(ui, "This comes from a library, without its source", &path),
-        (None, _) => notice(ui, "The source file is not here", &format!("It was {path} when this was built.")),
+        (None, _) => {
+            notice(ui, "The source file is not here", &format!("It was {path} when this was built."))
+        }
     }
     if ui.vertical_centered(|ui| ui.button("Choose the source folder…")).inner.clicked() {
         scene.actions.push(Action::Choose(Purpose::SourceRoot));

@@ -41,7 +41,10 @@ impl Canvas {
     }
 
     pub fn fit(&mut self, view: Rect, size: Vec2) {
-        self.look_at((size / 2.0).to_pos2(), (view.size() / size.max(Vec2::splat(1.0))).min_elem().clamp(1e-6, 1.0));
+        self.look_at(
+            (size / 2.0).to_pos2(),
+            (view.size() / size.max(Vec2::splat(1.0))).min_elem().clamp(1e-6, 1.0),
+        );
     }
 
     /// Drag or wheel pans, and Ctrl with the wheel zooms about the pointer.
@@ -54,7 +57,8 @@ impl Canvas {
             (steps, pivot) = (ui.input(|input| input.zoom_delta()).log2() * STEPS_PER_DOUBLING, pointer);
         }
         if has_keys {
-            let presses = |key: Key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key)) as f32;
+            let presses =
+                |key: Key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key)) as f32;
             pan.y += view.height() * 0.8 * (presses(Key::PageUp) - presses(Key::PageDown));
             steps += 2.0 * (presses(Key::Plus) + presses(Key::Equals) - presses(Key::Minus));
             if presses(Key::Num0) > 0.0 {
@@ -78,7 +82,12 @@ impl Canvas {
         // A very long drawing is stretched, or it would be a hairline.
         let extent = (size * (MINIMAP_SIZE / size).min_elem()).max(Vec2::splat(44.0));
         let map = Rect::from_min_size(view.right_bottom() - extent - Vec2::splat(14.0), extent);
-        let shrink = |rect: Rect| Rect::from_min_size(map.min + rect.min.to_vec2() * extent / size, (rect.size() * extent / size).max(Vec2::splat(1.0)));
+        let shrink = |rect: Rect| {
+            Rect::from_min_size(
+                map.min + rect.min.to_vec2() * extent / size,
+                (rect.size() * extent / size).max(Vec2::splat(1.0)),
+            )
+        };
         let palette = Palette::of(ui);
         let painter = ui.painter_at(map.expand(5.0));
         painter.rect(map.expand(4.0), 4.0, palette.chrome, palette.line(), StrokeKind::Inside);
@@ -89,7 +98,12 @@ impl Canvas {
             mesh.add_colored_rect(shrink(rect).expand(grown), colour);
         }
         painter.add(mesh);
-        painter.rect_stroke(shrink(visible).intersect(map.expand(2.0)), 1.0, Stroke::new(1.0, palette.accent), StrokeKind::Outside);
+        painter.rect_stroke(
+            shrink(visible).intersect(map.expand(2.0)),
+            1.0,
+            Stroke::new(1.0, palette.accent),
+            StrokeKind::Outside,
+        );
         let response = ui.interact(map, ui.scope_id().with("minimap"), Sense::CLICK | Sense::DRAG);
         if let Some(pointer) = response.interact_pointer_pos() {
             self.centre = ((pointer - map.min) / extent * size).to_pos2();

@@ -23,7 +23,14 @@ struct Search {
 
 impl Find {
     /// Shows the bar if it is open, and searches on from item `current`. Returns an item when it finds one.
-    pub fn ui(&mut self, ui: &mut Ui, has_focus: bool, current: usize, count: usize, text: impl Fn(usize) -> String) -> Option<usize> {
+    pub fn ui(
+        &mut self,
+        ui: &mut Ui,
+        has_focus: bool,
+        current: usize,
+        count: usize,
+        text: impl Fn(usize) -> String,
+    ) -> Option<usize> {
         let opened = has_focus && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F));
         self.is_open |= opened;
         if !self.is_open {

@@ -71,7 +71,12 @@ impl Line {
         let shift = self.text.len();
         self.text.push_str(&other.text);
         self.runs.extend(other.runs.iter().map(|&(end, tone)| (end + shift, tone)));
-        self.links.extend(other.links.iter().map(|(range, target)| (range.start + shift..range.end + shift, target.clone())));
+        self.links.extend(
+            other
+                .links
+                .iter()
+                .map(|(range, target)| (range.start + shift..range.end + shift, target.clone())),
+        );
         self
     }
 
@@ -125,7 +130,10 @@ impl SetLine<'_> {
             let characters = text[..text.floor_char_boundary(offset)].chars().count();
             self.corner.x + self.galley.pos_from_cursor(CCursor::new(characters)).left()
         };
-        Rect::from_x_y_ranges(x(range.start)..=x(range.end), self.corner.y..=self.corner.y + self.galley.size().y)
+        Rect::from_x_y_ranges(
+            x(range.start)..=x(range.end),
+            self.corner.y..=self.corner.y + self.galley.size().y,
+        )
     }
 
     /// The index of the character under `x`, unless that is beyond the text.

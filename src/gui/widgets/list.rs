@@ -5,7 +5,10 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use egui::{Align2, Key, Modifiers, Painter, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, pos2, vec2};
+use egui::{
+    Align2, Key, Modifiers, Painter, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo, pos2,
+    vec2,
+};
 
 use super::find::Find;
 use super::line::Line;
@@ -55,9 +58,15 @@ impl Row {
 #[derive(Clone, Debug, PartialEq)]
 pub enum ListEvent {
     /// The cursor moved to a row. `offset` is the character of its line that was clicked.
-    Pick { row: usize, offset: Option<usize> },
+    Pick {
+        row: usize,
+        offset: Option<usize>,
+    },
     /// Enter or a double click, on a row with no link.
-    Activate { row: usize, offset: Option<usize> },
+    Activate {
+        row: usize,
+        offset: Option<usize>,
+    },
     Follow(Target),
     Toggle(usize),
 }
@@ -119,7 +128,9 @@ impl List {
     pub fn ui(&mut self, ui: &mut Ui, keys: Keys, count: usize, row: impl Fn(usize) -> Row) -> ListView {
         self.cursor = self.cursor.filter(|&cursor| cursor < count);
         let mut event = None;
-        if let Some(found) = self.find.ui(ui, keys == Keys::All, self.cursor.unwrap_or(0), count, |index| row(index).text()) {
+        if let Some(found) =
+            self.find.ui(ui, keys == Keys::All, self.cursor.unwrap_or(0), count, |index| row(index).text())
+        {
             self.reveal(Some(found));
             event = Some(ListEvent::Pick { row: found, offset: None });
         }
@@ -138,11 +149,16 @@ impl List {
         for index in visible.clone() {
             let top = rect.top() + self.scroll.offset_of(index);
             let place = Rect::from_min_size(pos2(rect.left(), top), vec2(rect.width(), ROW_HEIGHT));
-            let response = ui.interact(place.intersect(rect), ui.scope_id().with(("row", index)), Sense::CLICK);
+            let response =
+                ui.interact(place.intersect(rect), ui.scope_id().with(("row", index)), Sense::CLICK);
             event = self.row_ui(ui, place, &response, index, &row(index)).or(event);
             response.context_menu(|ui| {
                 if ui.button("Copy").clicked() {
-                    copy(ui, self.chosen().filter(|chosen| chosen.contains(&index)).unwrap_or(index..=index), &row);
+                    copy(
+                        ui,
+                        self.chosen().filter(|chosen| chosen.contains(&index)).unwrap_or(index..=index),
+                        &row,
+                    );
                 }
                 if ui.button("Copy all").clicked() {
                     copy(ui, 0..=count - 1, &row);
@@ -165,28 +181,47 @@ impl List {
         (!extends).then_some(ListEvent::Pick { row, offset })
     }
 
-    fn answer_keys(&mut self, ui: &Ui, keys: Keys, rect: Rect, count: usize, row: &impl Fn(usize) -> Row) -> Option<ListEvent> {
-        let presses = |key: Key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key)) as isize;
+    fn answer_keys(
+        &mut self,
+        ui: &Ui,
+        keys: Keys,
+        rect: Rect,
+        count: usize,
+        row: &impl Fn(usize) -> Row,
+    ) -> Option<ListEvent> {
+        let presses =
+            |key: Key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key)) as isize;
         let page = (rect.height() / ROW_HEIGHT) as isize - 1;
-        let mut step = presses(Key::ArrowDown) - presses(Key::ArrowUp) + page * (presses(Key::PageDown) - presses(Key::PageUp));
+        let mut step = presses(Key::ArrowDown) - presses(Key::ArrowUp)
+            + page * (presses(Key::PageDown) - presses(Key::PageUp));
         if keys == Keys::All {
             step += count as isize * (presses(Key::End) - presses(Key::Home));
             if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::A)) {
                 (self.anchor, self.cursor) = (Some(0), Some(count - 1));
             }
-            if let Some(chosen) = self.chosen().filter(|_| ui.input(|input| input.events.contains(&egui::Event::Copy))) {
+            if let Some(chosen) =
+                self.chosen().filter(|_| ui.input(|input| input.events.contains(&egui::Event::Copy)))
+            {
                 copy(ui, *chosen.start()..=(count - 1).min(*chosen.end()), row);
             }
         }
         if step != 0 {
-            let next = self.cursor.map_or(step - 1, |cursor| cursor as isize + step).clamp(0, count as isize - 1) as usize;
+            let next =
+                self.cursor.map_or(step - 1, |cursor| cursor as isize + step).clamp(0, count as isize - 1)
+                    as usize;
             self.scroll.follow(next, rect.height());
             return self.move_cursor(ui, next, None);
         }
         let cursor = self.cursor.unwrap_or(0);
         if presses(Key::Enter) > 0 {
             self.cursor = Some(cursor);
-            return Some(row(cursor).line.first_link().cloned().map_or(ListEvent::Activate { row: cursor, offset: None }, ListEvent::Follow));
+            return Some(
+                row(cursor)
+                    .line
+                    .first_link()
+                    .cloned()
+                    .map_or(ListEvent::Activate { row: cursor, offset: None }, ListEvent::Follow),
+            );
         }
         let sideways = if keys == Keys::All { presses(Key::ArrowRight) - presses(Key::ArrowLeft) } else { 0 };
         if sideways != 0 && row(cursor).open == Some(sideways < 0) {
@@ -196,7 +231,14 @@ impl List {
         None
     }
 
-    fn row_ui(&mut self, ui: &Ui, place: Rect, response: &Response, index: usize, row: &Row) -> Option<ListEvent> {
+    fn row_ui(
+        &mut self,
+        ui: &Ui,
+        place: Rect,
+        response: &Response,
+        index: usize,
+        row: &Row,
+    ) -> Option<ListEvent> {
         let palette = Palette::of(ui);
         response.widget_info(|| WidgetInfo::selected(Role::ListItem, true, row.is_related, row.text()));
         let painter = ui.painter_at(response.rect);
@@ -206,7 +248,8 @@ impl List {
         let mut link = None;
         let pointer = response.hover_pos().or(response.interact_pointer_pos());
         if let Some(trailer) = &row.trailer {
-            let mut set = trailer.set(ui, &code_font(), place.right_top() + vec2(-BAR_WIDTH - 2.0, TEXT_DROP));
+            let mut set =
+                trailer.set(ui, &code_font(), place.right_top() + vec2(-BAR_WIDTH - 2.0, TEXT_DROP));
             set.corner.x -= set.width();
             set.paint(&painter);
             room.max.x = set.corner.x - MARGIN;
@@ -216,18 +259,31 @@ impl List {
         let is_tree = row.open.is_some() || row.depth > 0;
         let indent = MARGIN + (row.depth.min(DEEPEST_INDENT) + usize::from(is_tree)) as f32 * INDENT;
         let set = row.line.set(ui, &code_font(), room.min + vec2(indent - self.scroll.left, TEXT_DROP));
-        self.scroll.widest = self.scroll.widest.max(place.width() - room.width() + indent + set.width() + BAR_WIDTH);
+        self.scroll.widest =
+            self.scroll.widest.max(place.width() - room.width() + indent + set.width() + BAR_WIDTH);
         for found in self.find.matches(row.line.text()) {
             painter.rect_filled(set.rect_of(found), 2.0, palette.tone(Tone::Warning).gamma_multiply(0.35));
         }
         if let Some(range) = row.boxed.clone() {
             let outline = set.rect_of(range).expand2(vec2(1.5, 0.5));
-            painter.rect(outline, 3.0, palette.related(), Stroke::new(1.0, palette.accent), StrokeKind::Inside);
+            painter.rect(
+                outline,
+                3.0,
+                palette.related(),
+                Stroke::new(1.0, palette.accent),
+                StrokeKind::Inside,
+            );
         }
         set.paint(&painter);
         if let Some(open) = row.open {
             let centre = pos2(set.corner.x - INDENT / 2.0, place.center().y);
-            painter.text(centre, Align2::CENTER_CENTER, if open { "▾" } else { "▸" }, code_font(), palette.tone(Tone::Dim));
+            painter.text(
+                centre,
+                Align2::CENTER_CENTER,
+                if open { "▾" } else { "▸" },
+                code_font(),
+                palette.tone(Tone::Dim),
+            );
         }
 
         let pointer = pointer.unwrap_or(place.right_center());
@@ -238,14 +294,28 @@ impl List {
         match link {
             _ if !response.clicked() => None,
             Some(target) => Some(ListEvent::Follow(target)),
-            None if row.open.is_some() && (pointer.x < set.corner.x || response.double_clicked()) => Some(ListEvent::Toggle(index)),
-            None if response.double_clicked() => Some(ListEvent::Activate { row: index, offset: set.character_at(pointer.x) }),
+            None if row.open.is_some() && (pointer.x < set.corner.x || response.double_clicked()) => {
+                Some(ListEvent::Toggle(index))
+            }
+            None if response.double_clicked() => {
+                Some(ListEvent::Activate { row: index, offset: set.character_at(pointer.x) })
+            }
             None => self.move_cursor(ui, index, set.character_at(pointer.x)),
         }
     }
 
-    fn paint_background(&self, painter: &Painter, palette: &Palette, place: Rect, index: usize, row: &Row, is_hovered: bool) {
-        if let Some(fill) = row.is_related.then(|| palette.related()).or(row.hue.map(|hue| palette.washed(palette.hue(hue)))) {
+    fn paint_background(
+        &self,
+        painter: &Painter,
+        palette: &Palette,
+        place: Rect,
+        index: usize,
+        row: &Row,
+        is_hovered: bool,
+    ) {
+        if let Some(fill) =
+            row.is_related.then(|| palette.related()).or(row.hue.map(|hue| palette.washed(palette.hue(hue))))
+        {
             painter.rect_filled(place, 0.0, fill);
         }
         // The bar says without colour which rows correspond to the selection.

@@ -36,7 +36,8 @@ pub fn toolbar<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
     ui.add_space(-ui.spacing().item_spacing.y);
     ui.painter().hline(rect.x_range(), rect.bottom() - 0.5, (1.0, Palette::of(ui).raised));
     let layout = egui::Layout::left_to_right(egui::Align::Center);
-    let mut bar = ui.new_child(egui::UiBuilder::new().max_rect(rect.shrink2(egui::vec2(8.0, 0.0))).layout(layout));
+    let mut bar =
+        ui.new_child(egui::UiBuilder::new().max_rect(rect.shrink2(egui::vec2(8.0, 0.0))).layout(layout));
     bar.spacing_mut().button_padding.y = 1.0;
     bar.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
     contents(&mut bar)

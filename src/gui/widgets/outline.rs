@@ -64,5 +64,9 @@ impl<K: PartialEq> Outline<K> {
 }
 
 fn closed<K>(nodes: Vec<(K, bool)>, depth: usize) -> impl Iterator<Item = OutlineRow<K>> {
-    nodes.into_iter().map(move |(key, has_children)| OutlineRow { key, depth, open: has_children.then_some(false) })
+    nodes.into_iter().map(move |(key, has_children)| OutlineRow {
+        key,
+        depth,
+        open: has_children.then_some(false),
+    })
 }

@@ -79,16 +79,22 @@ impl Scroll {
             if let Some(fraction) = bar(ui, track, 1, shown, (self.position() / last) as f32) {
                 self.move_to(f64::from(fraction) * last);
             }
-            let mut heights: Vec<f32> = marks.iter().map(|&row| (row as f32 / count as f32 * track.height()).round()).collect();
+            let mut heights: Vec<f32> =
+                marks.iter().map(|&row| (row as f32 / count as f32 * track.height()).round()).collect();
             heights.dedup();
             for height in heights {
-                ui.painter().hline(track.x_range().shrink(2.0), track.top() + height + 1.0, (2.0, Palette::of(ui).accent));
+                ui.painter().hline(
+                    track.x_range().shrink(2.0),
+                    track.top() + height + 1.0,
+                    (2.0, Palette::of(ui).accent),
+                );
             }
         }
         let excess = self.widest - rect.width();
         if excess > 0.0 && ui.rect_contains_pointer(rect) || self.left > 0.0 {
             let track = rect.with_min_y(rect.bottom() - BAR_WIDTH).with_max_x(rect.right() - BAR_WIDTH);
-            if let Some(fraction) = bar(ui, track, 0, rect.width() / self.widest, self.left / excess.max(1.0)) {
+            if let Some(fraction) = bar(ui, track, 0, rect.width() / self.widest, self.left / excess.max(1.0))
+            {
                 self.left = fraction * excess;
             }
         }
@@ -108,7 +114,11 @@ fn bar(ui: &Ui, track: Rect, axis: usize, shown: f32, fraction: f32) -> Option<f
     thumb.max[axis] = thumb.min[axis] + length;
     let response = ui.interact(track, ui.scope_id().with(("bar", axis)), Sense::DRAG);
     let strength = if response.hovered() || response.dragged() { 0.7 } else { 0.3 };
-    ui.painter().rect_filled(thumb.shrink(2.5), 3.0, Palette::of(ui).tone(Tone::Dim).gamma_multiply(strength));
+    ui.painter().rect_filled(
+        thumb.shrink(2.5),
+        3.0,
+        Palette::of(ui).tone(Tone::Dim).gamma_multiply(strength),
+    );
 
     let pointer = response.interact_pointer_pos()?;
     if response.drag_started() {

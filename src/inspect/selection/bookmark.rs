@@ -17,7 +17,12 @@ enum Detail {
     #[default]
     None,
     /// Counted from the function's first line if it is in that file, so that edits above it do not matter.
-    Line { file: Arc<str>, line: i64, is_relative: bool, word: Option<String> },
+    Line {
+        file: Arc<str>,
+        line: i64,
+        is_relative: bool,
+        word: Option<String>,
+    },
     /// From the function's start, for code with no source line.
     Offset(u64),
     Global(String),
@@ -41,13 +46,23 @@ impl Bookmark {
         let offset = || Some(Detail::Offset(selection.address?.checked_sub(listing?.symbol.address)?));
         let detail = match selection.subject {
             Subject::Nothing | Subject::Function => None,
-            Subject::Code | Subject::Line | Subject::Node | Subject::Variable | Subject::Entry => place.or_else(offset),
+            Subject::Code | Subject::Line | Subject::Node | Subject::Variable | Subject::Entry => {
+                place.or_else(offset)
+            }
             Subject::Global => selection.symbol.as_ref().map(|symbol| Detail::Global(symbol.name().into())),
             Subject::Type => selection.layout.as_ref().map(|layout| Detail::Type(layout.name.clone())),
-            Subject::Module => selection.module.map(|module| Detail::Module(binary.modules()[module].info.name.clone())),
-            Subject::Bytes => selection.section.and_then(|it| binary.sections().nth(it)).map(|it| Detail::Section(it.name.clone())),
+            Subject::Module => {
+                selection.module.map(|module| Detail::Module(binary.modules()[module].info.name.clone()))
+            }
+            Subject::Bytes => selection
+                .section
+                .and_then(|it| binary.sections().nth(it))
+                .map(|it| Detail::Section(it.name.clone())),
         };
-        Self { function: listing.map(|it| (it.name.clone(), it.symbol.address)), detail: detail.unwrap_or_default() }
+        Self {
+            function: listing.map(|it| (it.name.clone(), it.symbol.address)),
+            detail: detail.unwrap_or_default(),
+        }
     }
 
     /// The function of that name; of several, the one nearest to where it was.
@@ -55,7 +70,9 @@ impl Bookmark {
         use rayon::prelude::*;
         let (name, address) = self.function.as_ref()?;
         let namesakes = program.binary.functions().par_iter().filter(|function| function.name() == *name);
-        namesakes.min_by_key(|function| function.address.abs_diff(*address)).map(|it| Target::Address(it.address))
+        namesakes
+            .min_by_key(|function| function.address.abs_diff(*address))
+            .map(|it| Target::Address(it.address))
     }
 
     /// The rest of the way, once the function is selected.
@@ -72,9 +89,13 @@ impl Bookmark {
                 let address = listing?.symbol.address.checked_add(*offset)?;
                 listing?.index_at(address).map(|_| Target::instruction(address))?
             }
-            Detail::Global(name) => Target::Address(binary.globals().iter().find(|it| it.name() == *name)?.address),
+            Detail::Global(name) => {
+                Target::Address(binary.globals().iter().find(|it| it.name() == *name)?.address)
+            }
             Detail::Type(name) => Target::Entry(binary.types_named(name).first()?.entry),
-            Detail::Module(name) => Target::Module(binary.modules().iter().position(|it| it.info.name == *name)?),
+            Detail::Module(name) => {
+                Target::Module(binary.modules().iter().position(|it| it.info.name == *name)?)
+            }
             Detail::Section(name) => Target::Section(binary.sections().position(|it| it.name == *name)?),
         })
     }

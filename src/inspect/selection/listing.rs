@@ -50,14 +50,20 @@ impl Listing {
         let mut details = binary.function_details(symbol);
         if let Some(details) = &mut details {
             let call_sites = details.inlined.iter_mut().map(|call| &mut call.call_site);
-            call_sites.chain([&mut details.declared]).for_each(|it| *it = it.take().map(|it| program.named(it)));
+            call_sites
+                .chain([&mut details.declared])
+                .for_each(|it| *it = it.take().map(|it| program.named(it)));
         }
         let spans = binary.function_ranges(symbol).into_iter().flat_map(|range| binary.lines_in(range));
         let known = spans.filter(|span| span.position.line != 0);
-        let positions: RangeMap<Position> = known.map(|span| (span.range, program.named(span.position))).collect();
+        let positions: RangeMap<Position> =
+            known.map(|span| (span.range, program.named(span.position))).collect();
         let calls = details.as_ref().map_or(&[][..], |details| &details.inlined);
-        let inlined: RangeMap<usize> =
-            calls.iter().enumerate().flat_map(|(index, call)| call.ranges.iter().map(move |range| (range.clone(), index))).collect();
+        let inlined: RangeMap<usize> = calls
+            .iter()
+            .enumerate()
+            .flat_map(|(index, call)| call.ranges.iter().map(move |range| (range.clone(), index)))
+            .collect();
         let origin = |instruction: &Instruction| {
             let active = || inlined.at(instruction.address).map(|&(_, index)| index);
             Origin {

@@ -15,8 +15,17 @@ use crate::inspect::{Binary, EntryId, LookupError, Position, Symbol, Syntax, Var
 /// Entries nest no deeper in any sound file.
 const DEEPEST_ENTRY: usize = 1000;
 
-pub(super) fn resolve(program: &Program, target: &Target, previous: &Selection, syntax: Syntax) -> Result<Selection, String> {
-    let found = Selection { listing: previous.listing.clone(), layout: previous.layout.clone(), ..Selection::default() };
+pub(super) fn resolve(
+    program: &Program,
+    target: &Target,
+    previous: &Selection,
+    syntax: Syntax,
+) -> Result<Selection, String> {
+    let found = Selection {
+        listing: previous.listing.clone(),
+        layout: previous.layout.clone(),
+        ..Selection::default()
+    };
     let mut resolver = Resolver { program, binary: &program.binary, syntax, found };
     if let Some(listing) = &previous.listing {
         resolver.show(&listing.symbol);
@@ -38,7 +47,9 @@ impl Resolver<'_> {
         match target {
             Target::Address(address) => self.address(*address)?,
             Target::Code(ranges) => self.code(ranges.clone())?,
-            Target::Place(position, word) => self.place(self.program.named(position.clone()), word.as_deref()),
+            Target::Place(position, word) => {
+                self.place(self.program.named(position.clone()), word.as_deref())
+            }
             Target::Node(module, node) => self.node(*module, *node),
             Target::Module(module) => self.module(*module),
             Target::Entry(entry) => self.entry(*entry),
@@ -58,7 +69,8 @@ impl Resolver<'_> {
         }
         if self.found.section.is_none() {
             let own = self.found.address.and_then(|address| self.binary.section_at(address));
-            self.found.section = own.and_then(|own| self.binary.sections().position(|other| std::ptr::eq(own, other)));
+            self.found.section =
+                own.and_then(|own| self.binary.sections().position(|other| std::ptr::eq(own, other)));
         }
         Ok(())
     }
@@ -70,9 +82,15 @@ impl Resolver<'_> {
             let is_main = move |function: &&Symbol| {
                 let name = function.name();
                 let name = name.split('(').next().unwrap_or_default();
-                name == tail || !tail.starts_with(char::is_alphabetic) && name.ends_with(tail) && !name.starts_with("runtime.")
+                name == tail
+                    || !tail.starts_with(char::is_alphabetic)
+                        && name.ends_with(tail)
+                        && !name.starts_with("runtime.")
             };
-            let candidates = binary.functions().iter().filter(|function| memchr::memmem::find(function.raw_name(), b"main").is_some() || function.raw_name() == b"start_kernel");
+            let candidates = binary.functions().iter().filter(|function| {
+                memchr::memmem::find(function.raw_name(), b"main").is_some()
+                    || function.raw_name() == b"start_kernel"
+            });
             candidates.filter(is_main)
         });
         let entry = binary.entry_point().and_then(|entry| binary.function_at(entry));
@@ -88,12 +106,22 @@ impl Resolver<'_> {
         let file_named = |tail: &str| {
             let tail = crate::files::without_dots(Path::new(tail));
             let mut files = self.program.sources.files(self.binary);
-            files.retain(|file| Path::new(&**file).ends_with(&tail) || self.program.sources.path_of(self.binary, file).ends_with(&tail));
+            files.retain(|file| {
+                Path::new(&**file).ends_with(&tail)
+                    || self.program.sources.path_of(self.binary, file).ends_with(&tail)
+            });
             // Of several namesakes, one with code is the likelier.
-            files.iter().find(|file| files.len() == 1 || !self.program.code_of(file).is_empty()).or(files.first()).cloned()
+            files
+                .iter()
+                .find(|file| files.len() == 1 || !self.program.code_of(file).is_empty())
+                .or(files.first())
+                .cloned()
         };
-        if let Some((file, line)) = query.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?))) {
-            let file = file_named(file).ok_or_else(|| format!("no source file matches `{}`", text::printable(file.as_bytes())))?;
+        if let Some((file, line)) =
+            query.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)))
+        {
+            let file = file_named(file)
+                .ok_or_else(|| format!("no source file matches `{}`", text::printable(file.as_bytes())))?;
             return Ok(Target::Place(Position { file, line, column: 0 }, None));
         }
         let error = match self.binary.find_symbol(query) {
@@ -101,18 +129,22 @@ impl Resolver<'_> {
             Err(error @ LookupError::Ambiguous { .. }) => return Err(error.to_string()),
             Err(error) => error.to_string(),
         };
-        let module = || self.binary.modules().iter().position(|module| module.info.name == query).map(Target::Module);
-        let section = || self.binary.sections().position(|section| section.name == query).map(Target::Section);
+        let module =
+            || self.binary.modules().iter().position(|module| module.info.name == query).map(Target::Module);
+        let section =
+            || self.binary.sections().position(|section| section.name == query).map(Target::Section);
         let ty = || self.binary.types_named(query).first().map(|layout| Target::Entry(layout.entry));
-        let file = || file_named(query).map(|file| Target::Place(Position { file, line: 0, column: 0 }, None));
+        let file =
+            || file_named(query).map(|file| Target::Place(Position { file, line: 0, column: 0 }, None));
         section().or_else(ty).or_else(module).or_else(file).ok_or(error)
     }
 
     /// Puts a function on show.
     fn show(&mut self, function: &Symbol) -> Arc<Listing> {
-        let shown = self.found.listing.clone().filter(|listing| {
-            listing.syntax == self.syntax && listing.index_at(function.address).is_some()
-        });
+        let shown =
+            self.found.listing.clone().filter(|listing| {
+                listing.syntax == self.syntax && listing.index_at(function.address).is_some()
+            });
         let listing = shown.unwrap_or_else(|| Arc::new(Listing::new(self.program, function, self.syntax)));
         (self.found.symbol, self.found.listing) = (Some(listing.symbol.clone()), Some(listing.clone()));
         listing
@@ -157,7 +189,11 @@ impl Resolver<'_> {
     fn prefer_declaration(&mut self, symbol: &Symbol) {
         let spelling = symbol.symbol();
         let mut indexed = self.binary.modules().iter().enumerate().flat_map(|(module, stored)| {
-            let own = stored.info.declarations.iter().filter(|it| it.symbol.is_some() && it.symbol.as_deref() == spelling.as_deref());
+            let own = stored
+                .info
+                .declarations
+                .iter()
+                .filter(|it| it.symbol.is_some() && it.symbol.as_deref() == spelling.as_deref());
             own.map(move |declaration| (module, declaration.node))
         });
         if let Some((module, node)) = indexed.next() {
@@ -173,10 +209,13 @@ impl Resolver<'_> {
         let listing = self.show(function);
         self.set_code(ranges);
         self.found.subject = Subject::Code;
-        let indices: Vec<usize> = self.found.code.iter().flat_map(|range| listing.indices_in(range)).collect();
+        let indices: Vec<usize> =
+            self.found.code.iter().flat_map(|range| listing.indices_in(range)).collect();
         let mut origins = indices.iter().map(|&index| &listing.origins[index]);
         // A block that begins with inlined code is still best shown in the function's own source.
-        let position = origins.clone().find_map(|origin| origin.call_site.clone().filter(|_| indices.len() > 1).or(origin.position.clone()));
+        let position = origins.clone().find_map(|origin| {
+            origin.call_site.clone().filter(|_| indices.len() > 1).or(origin.position.clone())
+        });
         self.set_position(position.clone());
         if let Some(position) = position {
             self.found.lines.extend(origins.by_ref().filter_map(|origin| origin.line_in(&position.file)));
@@ -185,7 +224,8 @@ impl Resolver<'_> {
         }
         if let [only] = indices[..] {
             let entry = listing.instructions[only].variable;
-            self.found.variable = listing.variables.iter().find(|variable| Some(variable.entry) == entry).cloned();
+            self.found.variable =
+                listing.variables.iter().find(|variable| Some(variable.entry) == entry).cloned();
         } else {
             self.found.span = None;
         }
@@ -204,9 +244,13 @@ impl Resolver<'_> {
         };
         let is_live = |variable: &Variable| variable.scope.iter().any(|range| self.found.touches(range));
         let namesakes = listing.variables.iter().filter(|variable| Some(variable.name.as_str()) == word);
-        let visible = namesakes.filter_map(|variable| Some((is_live(variable), line_of(variable)?, variable)));
-        let variable = visible.filter(|&(is_live, line, _)| is_live || line == position.line || self.found.code.is_empty());
-        if let Some((.., variable)) = variable.max_by_key(|&(is_live, line, _)| (line == position.line, is_live, line)) {
+        let visible =
+            namesakes.filter_map(|variable| Some((is_live(variable), line_of(variable)?, variable)));
+        let variable = visible
+            .filter(|&(is_live, line, _)| is_live || line == position.line || self.found.code.is_empty());
+        if let Some((.., variable)) =
+            variable.max_by_key(|&(is_live, line, _)| (line == position.line, is_live, line))
+        {
             self.variable(variable);
         }
     }
@@ -246,19 +290,27 @@ impl Resolver<'_> {
         let Some(entry) = self.binary.entry(id) else { return };
         self.set_entry(Some(id));
         let path = self.found.entries.clone();
-        let code_of = |id: &EntryId| self.binary.entry(*id).filter(|it| !it.tag.ends_with("_unit"))?.ranges.first().cloned();
-        let function = path.iter().rev().find_map(code_of).and_then(|range| self.binary.function_at(range.start));
+        let code_of = |id: &EntryId| {
+            self.binary.entry(*id).filter(|it| !it.tag.ends_with("_unit"))?.ranges.first().cloned()
+        };
+        let function =
+            path.iter().rev().find_map(code_of).and_then(|range| self.binary.function_at(range.start));
         let listing = function.map(|function| self.show(function));
-        let variable = listing.as_ref().and_then(|listing| listing.variables.iter().find(|it| it.entry == id));
-        let own_address = entry.attributes.iter().filter(|it| it.name.ends_with("location")).find_map(|it| it.address);
+        let variable =
+            listing.as_ref().and_then(|listing| listing.variables.iter().find(|it| it.entry == id));
+        let own_address =
+            entry.attributes.iter().filter(|it| it.name.ends_with("location")).find_map(|it| it.address);
         self.found.subject = Subject::Entry;
         if let Some(variable) = variable {
             self.variable(variable);
-            self.found.address = variable.locations.first().map(|it| &it.range).or(variable.scope.first()).map(|it| it.start);
+            self.found.address =
+                variable.locations.first().map(|it| &it.range).or(variable.scope.first()).map(|it| it.start);
         } else if let Some(global) = own_address.and_then(|address| self.binary.global_at(address)) {
             self.global(global);
             self.found.address = Some(global.address);
-        } else if let Some(function) = function.filter(|_| entry.tag.ends_with("subprogram") && !entry.ranges.is_empty()) {
+        } else if let Some(function) =
+            function.filter(|_| entry.tag.ends_with("subprogram") && !entry.ranges.is_empty())
+        {
             self.function(function);
         } else if listing.is_some() && !entry.ranges.is_empty() {
             self.set_code(entry.ranges);
@@ -269,14 +321,23 @@ impl Resolver<'_> {
             self.set_layout(self.binary.entry_parent(id));
         }
         if self.found.position.is_none() {
-            let inlined = listing.iter().flat_map(|it| &it.details).flat_map(|it| &it.inlined).find(|call| call.entry == id);
+            let inlined = listing
+                .iter()
+                .flat_map(|it| &it.details)
+                .flat_map(|it| &it.inlined)
+                .find(|call| call.entry == id);
             let in_code = || self.found.address.and_then(|address| self.binary.position_at(address));
             let unit_file = || {
                 let name = entry.name.as_deref().filter(|_| entry.tag.ends_with("_unit"))?;
-                let file = self.binary.unit_source_files(id).into_iter().find(|it| it.path.ends_with(name.trim_start_matches("./")))?;
+                let file = self
+                    .binary
+                    .unit_source_files(id)
+                    .into_iter()
+                    .find(|it| it.path.ends_with(name.trim_start_matches("./")))?;
                 Some(Position { file: file.path, line: 0, column: 0 })
             };
-            let position = inlined.and_then(|call| call.call_site.clone()).or_else(|| self.binary.declaration_of(id));
+            let position =
+                inlined.and_then(|call| call.call_site.clone()).or_else(|| self.binary.declaration_of(id));
             self.set_position(position.or_else(in_code).or_else(unit_file));
         }
         self.found.entries = path;
@@ -289,23 +350,40 @@ impl Resolver<'_> {
             column => span.contains(position.line, column),
         };
         let all = self.program.code_of(file);
-        let on_lines = all[all.partition_point(|it| it.position.line < span.line)..].iter().take_while(|it| it.position.line <= span.end_line);
-        let mut ranges: Vec<Range<u64>> = on_lines.filter(|it| holds(&it.position)).map(|it| it.range.clone()).collect();
+        let on_lines = all[all.partition_point(|it| it.position.line < span.line)..]
+            .iter()
+            .take_while(|it| it.position.line <= span.end_line);
+        let mut ranges: Vec<Range<u64>> =
+            on_lines.filter(|it| holds(&it.position)).map(|it| it.range.clone()).collect();
         ranges.sort_by_key(|range| range.start);
         let inlined_here = |listing: &Listing| -> Vec<Range<u64>> {
             let calls = listing.details.iter().flat_map(|details| &details.inlined);
-            let here = calls.filter(|call| call.call_site.as_ref().is_some_and(|site| site.file == *file && holds(site)));
+            let here = calls
+                .filter(|call| call.call_site.as_ref().is_some_and(|site| site.file == *file && holds(site)));
             here.flat_map(|call| call.ranges.clone()).collect()
         };
         let is_in = |listing: &Listing, range: &Range<u64>| listing.index_at(range.start).is_some();
-        let shown = self.found.listing.clone().filter(|it| ranges.iter().any(|range| is_in(it, range)) || !inlined_here(it).is_empty());
-        let mut others: Vec<(&Symbol, u64)> = ranges.iter().filter_map(|it| Some((self.binary.function_at(it.start)?, it.start))).collect();
+        let shown = self
+            .found
+            .listing
+            .clone()
+            .filter(|it| ranges.iter().any(|range| is_in(it, range)) || !inlined_here(it).is_empty());
+        let mut others: Vec<(&Symbol, u64)> =
+            ranges.iter().filter_map(|it| Some((self.binary.function_at(it.start)?, it.start))).collect();
         others.dedup_by_key(|(function, _)| function.address);
         // A function's own copy of a line comes before the copies inlined into its callers.
-        let own = others.iter().take(64).find(|&&(_, address)| self.binary.frames_at(address).len() == 1).or(others.first());
-        let Some(function) = shown.as_ref().map(|it| &it.symbol).or(own.map(|&(function, _)| function)) else { return };
+        let own = others
+            .iter()
+            .take(64)
+            .find(|&&(_, address)| self.binary.frames_at(address).len() == 1)
+            .or(others.first());
+        let Some(function) = shown.as_ref().map(|it| &it.symbol).or(own.map(|&(function, _)| function))
+        else {
+            return;
+        };
         let listing = self.show(function);
-        self.found.elsewhere = others.iter().map(|&(_, address)| address).filter(|&it| listing.index_at(it).is_none()).collect();
+        self.found.elsewhere =
+            others.iter().map(|&(_, address)| address).filter(|&it| listing.index_at(it).is_none()).collect();
         ranges.retain(|range| is_in(&listing, range));
         let marker = ranges.first().map(|range| range.start);
         ranges.extend(inlined_here(&listing));
@@ -334,7 +412,10 @@ impl Resolver<'_> {
         for mention in self.program.sources.mentions(&position.file) {
             let Some(tree) = &self.binary.modules()[mention.module].tree else { continue };
             let path = path_to_place(tree.root(), mention.file, position.line, position.column);
-            self.found.span = path.last().map(|&node| tree.node(node).span()).filter(|it| it.contains(position.line, position.column));
+            self.found.span = path
+                .last()
+                .map(|&node| tree.node(node).span())
+                .filter(|it| it.contains(position.line, position.column));
             let path = if path.is_empty() { vec![tree.root().id()] } else { path };
             (self.found.module, self.found.node) = (Some(mention.module), Some((mention.module, path)));
             return;
@@ -367,7 +448,10 @@ impl Resolver<'_> {
 /// The type behind any pointers, arrays and qualifiers, which is the one worth laying out.
 fn element_type(binary: &Binary, ty: EntryId) -> EntryId {
     let wraps = |die: &Die<'_>| {
-        matches!(die.tag(), gimli::DW_TAG_pointer_type | gimli::DW_TAG_reference_type | gimli::DW_TAG_array_type)
+        matches!(
+            die.tag(),
+            gimli::DW_TAG_pointer_type | gimli::DW_TAG_reference_type | gimli::DW_TAG_array_type
+        )
     };
     let inner = |die: &Die<'_>| Some(die.unaliased().filter(wraps)?.type_of()?.id());
     let chain = std::iter::successors(Some(ty), |&ty| inner(&binary.debug().die(ty)?));

@@ -274,7 +274,7 @@ impl Sources {
         let path = self.path_of(binary, file);
         let mut status = SourceStatus {
             file: self.name_of(file),
-stamp: Stamp::of(&path),
+            stamp: Stamp::of(&path),
             path,
             state: State::Unrecorded,
             evidence,

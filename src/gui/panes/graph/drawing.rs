@@ -10,7 +10,9 @@ use super::super::instruction_line;
 use crate::gui::theme::Tone;
 use crate::gui::widgets::Line;
 use crate::inspect::Position;
-use crate::inspect::graph::diagram::{Diagram, DiagramBlock, LINE_HEIGHT, MAX_COLUMNS, PADDING, TITLE_HEIGHT};
+use crate::inspect::graph::diagram::{
+    Diagram, DiagramBlock, LINE_HEIGHT, MAX_COLUMNS, PADDING, TITLE_HEIGHT,
+};
 use crate::inspect::graph::layout::{self, Layout};
 use crate::inspect::graph::stages::{Stage, StageLine};
 use crate::inspect::selection::{Listing, Program, Selection, Target};
@@ -55,7 +57,9 @@ impl BlockRow {
             return self.code.iter().any(|range| selection.touches(range));
         }
         // A stage with no machine code of its own keeps the selection by source line.
-        let is_on_line = |(own, chosen): (&Position, &Position)| own.file == chosen.file && selection.lines.contains(&own.line);
+        let is_on_line = |(own, chosen): (&Position, &Position)| {
+            own.file == chosen.file && selection.lines.contains(&own.line)
+        };
         self.position.as_ref().zip(selection.position.as_ref()).is_some_and(is_on_line)
     }
 
@@ -74,29 +78,44 @@ impl Block {
 
 impl Drawing {
     /// `changed` are the addresses of the instructions that differ from another build.
-    pub fn new(program: &Program, listing: &Listing, stage: &str, collapsed: &BTreeSet<usize>, changed: &[u64]) -> Self {
+    pub fn new(
+        program: &Program,
+        listing: &Listing,
+        stage: &str,
+        collapsed: &BTreeSet<usize>,
+        changed: &[u64],
+    ) -> Self {
         let stages = program.binary.stages(&listing.symbol);
         let place = stages.iter().position(|other| other.name == stage);
         let (mut blocks, edges) = match place {
             Some(place) => (stage_blocks(program, listing, &stages[place]), stages[place].edges.clone()),
             None => (machine_blocks(listing, changed), listing.cfg.diagram_edges()),
         };
-        let change = place.and_then(|place| Some(mark_changes(&mut blocks, &stages[place], &stages[place.checked_sub(1)?])));
+        let change = place.and_then(|place| {
+            Some(mark_changes(&mut blocks, &stages[place], &stages[place.checked_sub(1)?]))
+        });
         let mut diagram = Diagram { title: listing.name.clone(), blocks: Vec::new(), edges };
         for (index, block) in blocks.iter_mut().enumerate() {
             block.is_collapsed = collapsed.contains(&index);
-            let lines = block.rows.iter().filter(|_| !block.is_collapsed).map(|row| row.line.text().to_owned());
+            let lines =
+                block.rows.iter().filter(|_| !block.is_collapsed).map(|row| row.line.text().to_owned());
             // The title leaves room for the handle that collapses the block.
             diagram.blocks.push(DiagramBlock { title: format!("{}  ", block.title), lines: lines.collect() });
         }
         let layout = diagram.layout();
-        let bounds = |route: &layout::Route| Rect::from_points(&route.points.iter().map(|it| pos2(it.x, it.y)).collect::<Vec<_>>());
+        let bounds = |route: &layout::Route| {
+            Rect::from_points(&route.points.iter().map(|it| pos2(it.x, it.y)).collect::<Vec<_>>())
+        };
         Self {
             stage: place.map_or(MACHINE, |_| stage).to_owned(),
             stages: stages.into_iter().map(|stage| stage.name).chain([MACHINE.into()]).collect(),
             change,
             blocks,
-            edge_bounds: layout.routes.iter().map(|route| bounds(route).union(rect(route.label)).expand(8.0)).collect(),
+            edge_bounds: layout
+                .routes
+                .iter()
+                .map(|route| bounds(route).union(rect(route.label)).expand(8.0))
+                .collect(),
             diagram,
             layout,
         }
@@ -114,7 +133,11 @@ impl Drawing {
     pub fn row_rect(&self, block: usize, row: usize) -> Rect {
         let whole = self.block_rect(block);
         let top = whole.top() + TITLE_HEIGHT + PADDING / 2.0 + row as f32 * LINE_HEIGHT;
-        if self.blocks[block].is_collapsed { whole } else { Rect::from_x_y_ranges(whole.x_range(), top..=top + LINE_HEIGHT) }
+        if self.blocks[block].is_collapsed {
+            whole
+        } else {
+            Rect::from_x_y_ranges(whole.x_range(), top..=top + LINE_HEIGHT)
+        }
     }
 
     /// The rows of a block that lie at least partly between two heights.
@@ -131,9 +154,10 @@ pub fn rect(rect: layout::Rect) -> Rect {
 
 fn machine_blocks(listing: &Listing, changed: &[u64]) -> Vec<Block> {
     let row = |index: usize| {
-        let (instruction, is_safepoint) = (&listing.instructions[index], listing.safepoint_of(index).is_some());
+        let (instruction, is_safepoint) =
+            (&listing.instructions[index], listing.safepoint_of(index).is_some());
         BlockRow {
-            line: instruction_line(instruction).clipped(MAX_COLUMNS),
+            line: instruction_line(instruction, 0).clipped(MAX_COLUMNS),
             code: vec![instruction.range()],
             position: listing.origins[index].position.clone(),
             hue: listing.line_of(index),
@@ -144,7 +168,13 @@ fn machine_blocks(listing: &Listing, changed: &[u64]) -> Vec<Block> {
     let blocks = listing.cfg.blocks.iter().enumerate().map(|(index, block)| {
         let rows: Vec<BlockRow> = listing.indices_in(&block.range()).map(row).collect();
         let is_changed = rows.iter().any(|row| row.is_new);
-        Block { title: listing.cfg.block_title(index), rows, loop_depth: block.loop_depth, is_collapsed: false, is_changed }
+        Block {
+            title: listing.cfg.block_title(index),
+            rows,
+            loop_depth: block.loop_depth,
+            is_collapsed: false,
+            is_changed,
+        }
     });
     blocks.collect()
 }
@@ -152,7 +182,9 @@ fn machine_blocks(listing: &Listing, changed: &[u64]) -> Vec<Block> {
 fn stage_blocks(program: &Program, listing: &Listing, stage: &Stage) -> Vec<Block> {
     let row = |line: &StageLine| {
         let position = line.position.clone().map(|position| program.named(position));
-        let own_line = position.as_ref().filter(|it| listing.declared().is_some_and(|declared| declared.file == it.file));
+        let own_line = position
+            .as_ref()
+            .filter(|it| listing.declared().is_some_and(|declared| declared.file == it.file));
         let mut instructions = line.code.iter().flat_map(|range| listing.indices_in(range));
         BlockRow {
             line: coloured(&line.text).clipped(MAX_COLUMNS),
@@ -175,7 +207,10 @@ fn stage_blocks(program: &Program, listing: &Listing, stage: &Stage) -> Vec<Bloc
 
 /// Any compiler's IR reads as `result = operation operands`.
 fn coloured(text: &str) -> Line {
-    let result = text.split_once(" = ").filter(|(result, _)| !result.contains(['(', '"'])).map_or(0, |(result, _)| result.len() + 3);
+    let result = text
+        .split_once(" = ")
+        .filter(|(result, _)| !result.contains(['(', '"']))
+        .map_or(0, |(result, _)| result.len() + 3);
     let (result, rest) = text.split_at(result);
     let (operation, operands) = rest.split_at(rest.find([' ', '(']).unwrap_or(rest.len()));
     Line::new(Tone::Register, result).with(Tone::Keyword, operation).with(Tone::Plain, operands)
@@ -186,13 +221,23 @@ fn coloured(text: &str) -> Line {
 fn mark_changes(blocks: &mut [Block], stage: &Stage, before: &Stage) -> (usize, usize) {
     let key = |line: &StageLine| {
         let words = line.text.split_inclusive(|it: char| !it.is_alphanumeric() && it != '%');
-        let unnumbered = words.flat_map(|word| word.chars().filter(|it| word.starts_with(|it: char| it.is_ascii_digit()) || !it.is_ascii_digit()));
+        let unnumbered = words.flat_map(|word| {
+            word.chars().filter(|it| word.starts_with(|it: char| it.is_ascii_digit()) || !it.is_ascii_digit())
+        });
         (line.position.clone(), unnumbered.collect::<String>())
     };
     let mut left: FxHashMap<_, usize> = FxHashMap::default();
-    before.blocks.iter().flat_map(|block| &block.lines).for_each(|line| *left.entry(key(line)).or_default() += 1);
+    before
+        .blocks
+        .iter()
+        .flat_map(|block| &block.lines)
+        .for_each(|line| *left.entry(key(line)).or_default() += 1);
     let mut added = 0;
-    for (row, line) in blocks.iter_mut().flat_map(|block| &mut block.rows).zip(stage.blocks.iter().flat_map(|block| &block.lines)) {
+    for (row, line) in blocks
+        .iter_mut()
+        .flat_map(|block| &mut block.rows)
+        .zip(stage.blocks.iter().flat_map(|block| &block.lines))
+    {
         let count = left.entry(key(line)).or_default();
         row.is_new = *count == 0;
         *count = count.saturating_sub(1);

@@ -60,7 +60,16 @@ impl Export {
             let painter = ui.painter().clone();
             painter.rect_filled(painter.clip_rect(), 0.0, Palette::of(ui).paper);
             let (selection, transform) = (&Selection::default(), TSTransform::from_scaling(zoom));
-            Painting { ui, painter, drawing: &self.drawing, selection, is_selected: &[], transform, hovered_edge: None }.paint();
+            Painting {
+                ui,
+                painter,
+                drawing: &self.drawing,
+                selection,
+                is_selected: &[],
+                transform,
+                hovered_edge: None,
+            }
+            .paint();
         });
         Ok(screen.png()?)
     }

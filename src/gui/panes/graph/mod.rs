@@ -59,15 +59,28 @@ impl GraphPane {
         }
         let (build, own, view) = (scene.build.clone(), listing.clone(), self.view.clone());
         let draw = || move |_: &_| Drawing::new(&build, &own, &view.stage, &view.collapsed, &view.changed);
-        let drawing = self.drawing.update(scene.jobs, "Laying out the graph", (Same(listing), self.view.clone()), draw);
+        let drawing =
+            self.drawing.update(scene.jobs, "Laying out the graph", (Same(listing), self.view.clone()), draw);
         let Some(drawing) = drawing else { return self.drawing.explain(ui) };
         let fits = self.toolbar(ui, scene, &drawing);
         if drawing.blocks.is_empty() {
-            return notice(ui, "This function has no code", "Its symbol has no size, or its section holds no bytes.");
+            return notice(
+                ui,
+                "This function has no code",
+                "Its symbol has no size, or its section holds no bytes.",
+            );
         }
-        let text = |block: usize| drawing.blocks[block].rows.iter().fold(drawing.blocks[block].title.clone(), |text, row| text + "\n" + row.line.text());
+        let text = |block: usize| {
+            drawing.blocks[block]
+                .rows
+                .iter()
+                .fold(drawing.blocks[block].title.clone(), |text, row| text + "\n" + row.line.text())
+        };
         let found = self.find.ui(ui, scene.has_focus, self.cursor.0, drawing.blocks.len(), text);
-        found.and_then(|block| drawing.blocks[block].target()).into_iter().for_each(|target| scene.jump(target));
+        found
+            .and_then(|block| drawing.blocks[block].target())
+            .into_iter()
+            .for_each(|target| scene.jump(target));
 
         let response = ui.allocate_rect(ui.available_rect_before_wrap(), Sense::CLICK | Sense::DRAG);
         let view = response.rect;
@@ -86,7 +99,15 @@ impl GraphPane {
         let hovered_edge = pointer.and_then(|pointer| edge_near(&drawing, pointer, 4.0 / transform.scaling));
         let is_selected = std::mem::take(&mut self.is_selected);
         let painter = ui.painter_at(view);
-        let painting = Painting { ui, painter, drawing: &drawing, selection: scene.selection, is_selected: &is_selected, transform, hovered_edge };
+        let painting = Painting {
+            ui,
+            painter,
+            drawing: &drawing,
+            selection: scene.selection,
+            is_selected: &is_selected,
+            transform,
+            hovered_edge,
+        };
         painting.paint();
         self.answer_pointer(scene, &painting, &response);
         let boxes = (0..drawing.blocks.len()).map(|block| (drawing.block_rect(block), is_selected[block]));
@@ -96,14 +117,23 @@ impl GraphPane {
 
     /// Returns whether the user asked to see the whole graph.
     fn toolbar(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, drawing: &Arc<Drawing>) -> bool {
-        let change = drawing.change.map_or(String::new(), |(added, removed)| format!("   ·   +{added} -{removed} lines"));
-        let title = format!("{}   ·   {:.0}%{change}", counted(drawing.blocks.len(), "block"), self.canvas.zoom() * 100.0);
+        let change = drawing
+            .change
+            .map_or(String::new(), |(added, removed)| format!("   ·   +{added} -{removed} lines"));
+        let title = format!(
+            "{}   ·   {:.0}%{change}",
+            counted(drawing.blocks.len(), "block"),
+            self.canvas.zoom() * 100.0
+        );
         let mut fits = scene.pressed(ui, Key::F);
         titled(ui, &title, |ui| {
             ui.menu_button("Export", |ui| {
-                for (format, name) in [(Format::Svg, "SVG…"), (Format::Png, "PNG…"), (Format::Dot, "DOT…")] {
+                for (format, name) in [(Format::Svg, "SVG…"), (Format::Png, "PNG…"), (Format::Dot, "DOT…")]
+                {
                     let export = Export { drawing: Same(drawing.clone()), format, theme: ui.theme() };
-                    scene.actions.extend(ui.button(name).clicked().then_some(Action::Choose(Purpose::Export(export))));
+                    scene
+                        .actions
+                        .extend(ui.button(name).clicked().then_some(Action::Choose(Purpose::Export(export))));
                 }
             });
             fits |= ui.button("Fit").clicked();
@@ -113,7 +143,8 @@ impl GraphPane {
                 self.placed = self.placed.take().map(|(name, _)| (name, String::new()));
             }
             if let Some(stage) = scene.stage_chooser(ui, &drawing.stages, &drawing.stage) {
-                self.view = View { stage: if stage == MACHINE { String::new() } else { stage }, ..View::default() };
+                self.view =
+                    View { stage: if stage == MACHINE { String::new() } else { stage }, ..View::default() };
             }
         });
         fits
@@ -121,18 +152,31 @@ impl GraphPane {
 
     /// Marks the selection, and brings it into view unless it was made here.
     fn follow(&mut self, scene: &Scene<'_>, drawing: &Drawing, view: Rect) {
-        let selected_row = |block: &drawing::Block| block.rows.iter().position(|row| row.is_selected(scene.selection));
+        let selected_row =
+            |block: &drawing::Block| block.rows.iter().position(|row| row.is_selected(scene.selection));
         let rows: Vec<Option<usize>> = drawing.blocks.iter().map(selected_row).collect();
         self.is_selected = rows.iter().map(Option::is_some).collect();
         if let Some((block, offset)) = self.pinned.take().filter(|(block, _)| *block < rows.len()) {
             return self.canvas.look_at(drawing.block_rect(block).right_top() + offset, self.canvas.zoom());
         }
-        let is_other = self.placed.replace((drawing.diagram.title.clone(), drawing.stage.clone())) != self.placed;
+        let is_other =
+            self.placed.replace((drawing.diagram.title.clone(), drawing.stage.clone())) != self.placed;
         if scene.is_own() && !is_other && self.cursor.0 < rows.len() {
             return;
         }
-        let holds_address = |block: &drawing::Block| block.rows.iter().flat_map(|row| &row.code).any(|code| scene.selection.address.is_some_and(|it| code.contains(&it)));
-        let block = drawing.blocks.iter().position(holds_address).or(rows.iter().position(Option::is_some)).unwrap_or(0);
+        let holds_address = |block: &drawing::Block| {
+            block
+                .rows
+                .iter()
+                .flat_map(|row| &row.code)
+                .any(|code| scene.selection.address.is_some_and(|it| code.contains(&it)))
+        };
+        let block = drawing
+            .blocks
+            .iter()
+            .position(holds_address)
+            .or(rows.iter().position(Option::is_some))
+            .unwrap_or(0);
         self.cursor = (block, rows[block].unwrap_or(0));
         if is_other {
             self.canvas.fit(view, drawing.size());
@@ -146,7 +190,10 @@ impl GraphPane {
     fn reveal_cursor(&mut self, drawing: &Drawing, view: Rect) {
         let row = drawing.row_rect(self.cursor.0, self.cursor.1).expand2(vec2(0.0, TITLE_HEIGHT + 8.0));
         let (visible, size) = (self.canvas.visible(view), drawing.size());
-        if !visible.contains_rect(row.with_max_x(row.right().min(row.left() + visible.width() * 0.8)).intersect(Rect::from_min_size(Pos2::ZERO, size))) {
+        if !visible.contains_rect(
+            row.with_max_x(row.right().min(row.left() + visible.width() * 0.8))
+                .intersect(Rect::from_min_size(Pos2::ZERO, size)),
+        ) {
             // No more than a margin is left empty beyond the edges of the drawing.
             let half = (visible.size() / 2.0).min(size / 2.0);
             let centre = pos2(row.center().x.min(row.left() + visible.width() * 0.45), row.center().y);
@@ -158,7 +205,8 @@ impl GraphPane {
         if !self.view.collapsed.remove(&block) {
             self.view.collapsed.insert(block);
         }
-        self.pinned = Some((block, self.canvas.visible(view).center() - drawing.block_rect(block).right_top()));
+        self.pinned =
+            Some((block, self.canvas.visible(view).center() - drawing.block_rect(block).right_top()));
     }
 
     /// Returns whether the block is to be copied.
@@ -167,11 +215,17 @@ impl GraphPane {
         let pressed = |key: Key| scene.pressed(ui, key);
         let last_row = |block: usize| drawing.blocks[block].rows.len().saturating_sub(1);
         let x = |block: &usize| drawing.block_rect(*block).center().x as i64;
-        let successors = || drawing.diagram.edges.iter().filter(|edge| edge.from == block).map(|edge| edge.to);
+        let successors =
+            || drawing.diagram.edges.iter().filter(|edge| edge.from == block).map(|edge| edge.to);
         let next = if pressed(Key::ArrowDown) {
             (row < last_row(block)).then_some((block, row + 1)).or(successors().next().map(|to| (to, 0)))
         } else if pressed(Key::ArrowUp) {
-            let predecessor = drawing.diagram.edges.iter().find(|edge| edge.to == block).map(|edge| (edge.from, last_row(edge.from)));
+            let predecessor = drawing
+                .diagram
+                .edges
+                .iter()
+                .find(|edge| edge.to == block)
+                .map(|edge| (edge.from, last_row(edge.from)));
             row.checked_sub(1).map(|row| (block, row)).or(predecessor)
         } else if pressed(Key::ArrowLeft) {
             successors().min_by_key(x).map(|to| (to, 0))
@@ -188,10 +242,14 @@ impl GraphPane {
             row_at(next).and_then(|row| row.target()).into_iter().for_each(|target| scene.pick(target));
         } else if toggles {
             self.toggle(drawing, block, view);
-        } else if let Some(target) = row_at(self.cursor).and_then(|row| row.line.first_link()).filter(|_| follows) {
+        } else if let Some(target) =
+            row_at(self.cursor).and_then(|row| row.line.first_link()).filter(|_| follows)
+        {
             scene.jump(target.clone());
         }
-        scene.has_focus && !ui.text_edit_focused() && ui.input(|input| input.events.contains(&egui::Event::Copy))
+        scene.has_focus
+            && !ui.text_edit_focused()
+            && ui.input(|input| input.events.contains(&egui::Event::Copy))
     }
 
     fn answer_pointer(&mut self, scene: &mut Scene<'_>, painting: &Painting<'_>, response: &Response) {
@@ -206,12 +264,24 @@ impl GraphPane {
         }
         let Some(screen) = response.hover_pos().or(response.interact_pointer_pos()) else { return };
         let pointer = transform.inverse() * screen;
-        let Some(index) = painting.visible_blocks().find(|&block| drawing.block_rect(block).contains(pointer)) else {
-            return painting.hovered_edge.into_iter().for_each(|edge| answer_edge(scene, drawing, edge, pointer, response));
+        let Some(index) =
+            painting.visible_blocks().find(|&block| drawing.block_rect(block).contains(pointer))
+        else {
+            return painting
+                .hovered_edge
+                .into_iter()
+                .for_each(|edge| answer_edge(scene, drawing, edge, pointer, response));
         };
         let (block, whole) = (&drawing.blocks[index], drawing.block_rect(index));
-        let row = drawing.rows_between(index, (pointer.y..=pointer.y + 0.01).into()).next().filter(|_| is_readable);
-        let link = row.and_then(|row| block.rows[row].line.set(ui, &painting.font(), painting.text_corner(index, row)).hover(ui, &painting.painter, screen.x));
+        let row =
+            drawing.rows_between(index, (pointer.y..=pointer.y + 0.01).into()).next().filter(|_| is_readable);
+        let link = row.and_then(|row| {
+            block.rows[row].line.set(ui, &painting.font(), painting.text_corner(index, row)).hover(
+                ui,
+                &painting.painter,
+                screen.x,
+            )
+        });
         if !response.clicked() {
             return;
         }
@@ -220,7 +290,9 @@ impl GraphPane {
             (Some(target), _) => scene.jump(target),
             (None, Some(row)) => block.rows[row].target().into_iter().for_each(|target| scene.pick(target)),
             (None, None) if !is_readable && response.double_clicked() => self.canvas.look_at(pointer, 1.0),
-            (None, None) if is_readable && (pointer.x > whole.right() - TITLE_HEIGHT || response.double_clicked()) => {
+            (None, None)
+                if is_readable && (pointer.x > whole.right() - TITLE_HEIGHT || response.double_clicked()) =>
+            {
                 self.toggle(drawing, index, response.rect);
             }
             (None, None) => block.target().into_iter().for_each(|target| scene.pick(target)),
@@ -232,14 +304,25 @@ impl GraphPane {
 fn answer_edge(scene: &mut Scene<'_>, drawing: &Drawing, index: usize, pointer: Pos2, response: &Response) {
     let edge = &drawing.diagram.edges[index];
     let (from, to) = (&drawing.blocks[edge.from].title, &drawing.blocks[edge.to].title);
-    response.clone().on_hover_text_at_pointer(format!("{} {}\n{from} → {to}", edge.kind.name(), edge.label.as_deref().unwrap_or_default()));
-    let far = [edge.from, edge.to].into_iter().max_by_key(|&block| drawing.block_rect(block).distance_to_pos(pointer) as u64);
-    far.filter(|_| response.clicked()).and_then(|block| drawing.blocks[block].target()).into_iter().for_each(|target| scene.jump(target));
+    response.clone().on_hover_text_at_pointer(format!(
+        "{} {}\n{from} → {to}",
+        edge.kind.name(),
+        edge.label.as_deref().unwrap_or_default()
+    ));
+    let far = [edge.from, edge.to]
+        .into_iter()
+        .max_by_key(|&block| drawing.block_rect(block).distance_to_pos(pointer) as u64);
+    far.filter(|_| response.clicked())
+        .and_then(|block| drawing.blocks[block].target())
+        .into_iter()
+        .for_each(|target| scene.jump(target));
 }
 
 fn edge_near(drawing: &Drawing, pointer: Pos2, reach: f32) -> Option<usize> {
     let passes = |ends: &[crate::inspect::graph::layout::Point]| {
-        Rect::from_two_pos(pos2(ends[0].x, ends[0].y), pos2(ends[1].x, ends[1].y)).expand(reach).contains(pointer)
+        Rect::from_two_pos(pos2(ends[0].x, ends[0].y), pos2(ends[1].x, ends[1].y))
+            .expand(reach)
+            .contains(pointer)
     };
     let mut routes = drawing.layout.routes.iter().zip(&drawing.edge_bounds);
     routes.position(|(route, bounds)| bounds.contains(pointer) && route.points.windows(2).any(passes))

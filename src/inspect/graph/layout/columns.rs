@@ -11,6 +11,9 @@ const COMFORTABLE_WIDTH: f32 = 2400.0;
 /// How much wider than its tightest packing a larger drawing may be.
 const SLACK: f32 = 1.1;
 
+/// A subtree this many rows shorter than a sibling is a side branch.
+const DEAD_END: usize = 2;
+
 pub(super) struct Columns {
     /// The centre of each item.
     pub x: Vec<f32>,
@@ -22,11 +25,12 @@ pub(super) fn place(graph: &Graph<'_>, rows: &Rows, order: &Order) -> Columns {
         graph.sizes.get(item).map_or(EDGE_SPACING / 2.0, |size| size.width / 2.0 + BLOCK_MARGIN)
     };
     let halves: Vec<f32> = (0..order.spans.len()).map(half_width).collect();
-    let offsets = pack_subtrees(order, &halves);
+    let offsets = pack_subtrees(graph, order, &halves);
     let wishes = centre_joins(graph, rows, order, &offsets);
     let fence = Fence::new(graph, rows, order, &halves);
     let mut x = fence.fit(wishes);
     straighten(graph, order, &fence, &mut x);
+    draw_in_lanes(graph, order, &fence, &mut x);
 
     let (left, right) = extent(&x, &halves);
     x.iter_mut().for_each(|x| *x = (*x - left + MARGIN).round());
@@ -66,19 +70,32 @@ impl Outline {
     }
 }
 
-/// Each item's offset from its parent, when parents are centred over their child blocks.
-fn pack_subtrees(order: &Order, halves: &[f32]) -> Vec<f32> {
+/// Each item's offset from its parent, when parents are centred over their child blocks. A short side
+/// branch does not count, so that a run of checks goes straight down and not down a staircase.
+fn pack_subtrees(graph: &Graph<'_>, order: &Order, halves: &[f32]) -> Vec<f32> {
+    let goes_straight_on = |edges: &Vec<usize>| edges.iter().any(|&edge| order.lane_of[edge].is_none());
+    let rejoins: Vec<bool> = graph
+        .outgoing
+        .iter()
+        .zip(&order.children)
+        .map(|(edges, own)| own.is_empty() && goes_straight_on(edges))
+        .collect();
     let block_count = order.children.len();
     let mut offsets = vec![0.0; halves.len()];
     let mut outlines: Vec<Outline> = halves.iter().map(|_| Outline::default()).collect();
     let mut pack = |siblings: &[usize], outlines: &mut [Outline]| {
+        let blocks = || siblings.iter().copied().filter(|&item| item < block_count);
+        let deepest = blocks().map(|block| outlines[block].rows.len()).max().unwrap_or(0);
+        let is_dead_end = |&block: &usize| outlines[block].rows.len() + DEAD_END < deepest && !rejoins[block];
+        let main_lines: Vec<usize> = blocks().filter(|block| !is_dead_end(block)).collect();
         let mut outline = Outline::default();
         for &item in siblings {
             offsets[item] = outline.append(std::mem::take(&mut outlines[item]));
         }
-        let mut blocks = siblings.iter().filter(|&&item| item < block_count).map(|&item| offsets[item]);
-        let first = blocks.next().unwrap_or(0.0);
-        let centre = first.midpoint(blocks.next_back().unwrap_or(first));
+        let centre = main_lines
+            .first()
+            .zip(main_lines.last())
+            .map_or(0.0, |(&first, &last)| offsets[first].midpoint(offsets[last]));
         siblings.iter().for_each(|&item| offsets[item] -= centre);
         outline.shift -= centre;
         outline
@@ -124,6 +141,19 @@ fn straighten(graph: &Graph<'_>, order: &Order, fence: &Fence<'_>, x: &mut [f32]
             && graph.incoming[child].iter().filter(|&&edge| order.lane_of[edge].is_none()).count() == 1
         {
             x[child] = x[parent].max(fence.least(child, x)).min(fence.most(child, x));
+        }
+    }
+}
+
+/// Moves each lane as near as it can get to the middle of the blocks that it joins.
+fn draw_in_lanes(graph: &Graph<'_>, order: &Order, fence: &Fence<'_>, x: &mut [f32]) {
+    let mut wishes = vec![None; x.len()];
+    for (edge, lane) in graph.edges.iter().zip(&order.lane_of) {
+        lane.iter().for_each(|&lane| wishes[lane] = Some(x[edge.from].midpoint(x[edge.to])));
+    }
+    for &item in order.left_to_right.iter().chain(order.left_to_right.iter().rev()) {
+        if let Some(wish) = wishes[item] {
+            x[item] = wish.max(fence.least(item, x)).min(fence.most(item, x));
         }
     }
 }
