@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 pub use elf::marker_object;
 
-use crate::flow::{self, Linkage, Unit};
+use crate::flow::{self, Linkage, Unit, passes};
 use function::Target;
 use imports::Imports;
 
@@ -58,13 +58,10 @@ impl Error {
 
 /// Compiles the functions of `unit` in parallel. The same input gives the same bytes.
 pub fn emit(mut unit: Unit, options: &Options, sections: &[Section<'_>]) -> Result<Vec<u8>, Error> {
-    let mut functions = std::mem::take(&mut unit.functions);
-    functions.par_iter_mut().try_for_each(|function| {
-        flow::graph::sort(function);
-        let checked = if options.verify { flow::verify(&unit, function) } else { Ok(()) };
-        checked.map_err(|faults| Error::in_function(&unit, function, faults))
-    })?;
-    let mut functions: Vec<_> = functions.into_iter().map(|function| (function, Vec::new())).collect();
+    let functions = std::mem::take(&mut unit.functions);
+    let settings = passes::Settings { optimize: options.optimize, list: options.stages, verify: options.verify };
+    let mut functions = passes::run(&unit, functions, settings)
+        .map_err(|(symbol, cause)| Error::Function { function: unit.symbols[symbol].name.clone(), cause })?;
     functions.retain(|(function, _)| unit.symbols[function.symbol].linkage != Linkage::InlineOnly);
     unit.data.retain(|data| unit.symbols[data.symbol].linkage != Linkage::InlineOnly);
 

@@ -19,6 +19,7 @@ mod instruction;
 pub mod listing;
 mod object;
 mod operands;
+pub mod passes;
 mod print;
 mod unit;
 mod verify;
