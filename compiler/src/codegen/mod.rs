@@ -59,7 +59,8 @@ impl Error {
 /// Compiles the functions of `unit` in parallel. The same input gives the same bytes.
 pub fn emit(mut unit: Unit, options: &Options, sections: &[Section<'_>]) -> Result<Vec<u8>, Error> {
     let functions = std::mem::take(&mut unit.functions);
-    let settings = passes::Settings { optimize: options.optimize, list: options.stages, verify: options.verify };
+    let settings =
+        passes::Settings { optimize: options.optimize, list: options.stages, verify: options.verify };
     let mut functions = passes::run(&unit, functions, settings)
         .map_err(|(symbol, cause)| Error::Function { function: unit.symbols[symbol].name.clone(), cause })?;
     functions.retain(|(function, _)| unit.symbols[function.symbol].linkage != Linkage::InlineOnly);

@@ -28,7 +28,8 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
     let mut is_skippable = SecondaryMap::<Block, bool>::new();
     for (block, data) in function.blocks.iter() {
         let Terminator::Jump(onward) = &data.terminator else { continue };
-        let is_only_passed_on = |value: &Value| uses[*value] == onward.arguments.iter().filter(|it| *it == value).count();
+        let is_only_passed_on =
+            |value: &Value| uses[*value] == onward.arguments.iter().filter(|it| *it == value).count();
         is_skippable[block] = data.instructions.is_empty()
             && (!data.cold || function.blocks[onward.block].cold)
             && data.parameters.iter().all(is_only_passed_on);
@@ -37,13 +38,19 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
     // Later blocks first, so that a chain of empty blocks has been shortened when its start is reached.
     let mut changed = false;
     for block in function.blocks.keys().rev() {
-        let mut terminator = std::mem::replace(&mut function.blocks[block].terminator, Terminator::Unreachable);
-        for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.block > block && is_skippable[edge.block]) {
+        let mut terminator =
+            std::mem::replace(&mut function.blocks[block].terminator, Terminator::Unreachable);
+        for edge in
+            terminator.edges_mut().iter_mut().filter(|edge| edge.block > block && is_skippable[edge.block])
+        {
             let empty = &function.blocks[edge.block];
             let Terminator::Jump(onward) = &empty.terminator else { continue };
             if onward.block != edge.block {
-                let passed = |&value| empty.parameters.iter().position(|&it| it == value).map_or(value, |it| edge.arguments[it]);
-                *edge = Edge { block: onward.block, arguments: onward.arguments.iter().map(passed).collect() };
+                let passed = |&value| {
+                    empty.parameters.iter().position(|&it| it == value).map_or(value, |it| edge.arguments[it])
+                };
+                *edge =
+                    Edge { block: onward.block, arguments: onward.arguments.iter().map(passed).collect() };
                 changed = true;
             }
         }
@@ -67,7 +74,8 @@ fn drop_settled_parameters(function: &mut Function) -> bool {
     while std::mem::take(&mut progressed) {
         for (block, edges) in incoming.iter() {
             for (index, &parameter) in function.blocks[block].parameters.iter().enumerate() {
-                let mut values = edges.iter().map(|it| aliases.resolve(it.arguments[index])).filter(|&it| it != parameter);
+                let mut values =
+                    edges.iter().map(|it| aliases.resolve(it.arguments[index])).filter(|&it| it != parameter);
                 if aliases.resolve(parameter) == parameter
                     && let Some(first) = values.next()
                     && values.all(|other| other == first)
@@ -122,10 +130,15 @@ pub fn make_selects(function: &mut Function) -> bool {
                 return first;
             }
             let chosen = function.values.push(function.values[first]);
-            data.instructions.push(Instruction::new(Op::Select(*condition, first, second), Some(chosen), data.position));
+            data.instructions.push(Instruction::new(
+                Op::Select(*condition, first, second),
+                Some(chosen),
+                data.position,
+            ));
             chosen
         };
-        data.terminator = Terminator::Jump(Edge { block: then.block, arguments: pairs().map(choose).collect() });
+        data.terminator =
+            Terminator::Jump(Edge { block: then.block, arguments: pairs().map(choose).collect() });
         changed = true;
     }
     if changed {

@@ -57,10 +57,15 @@ impl<'a> Prover<'a> {
         let (mut definitions, mut bounds) = (SecondaryMap::<Value, Definition<'_>>::new(), Scoped::new());
         for (block, data) in function.blocks.iter() {
             for instruction in &data.instructions {
-                instruction.results.iter().for_each(|&result| definitions[result] = Definition::Result(block, &instruction.op));
+                instruction
+                    .results
+                    .iter()
+                    .for_each(|&result| definitions[result] = Definition::Result(block, &instruction.op));
             }
             for edge in data.terminator.edges() {
-                for (&parameter, &argument) in function.blocks[edge.block].parameters.iter().zip(&edge.arguments) {
+                for (&parameter, &argument) in
+                    function.blocks[edge.block].parameters.iter().zip(&edge.arguments)
+                {
                     match &mut definitions[parameter] {
                         Definition::Parameter(arguments) => arguments.push(argument),
                         other => *other = Definition::Parameter(vec![argument]),
@@ -88,7 +93,8 @@ impl<'a> Prover<'a> {
     }
 
     fn is_below(&self, block: Block, index: Value, size: Value) -> bool {
-        let is_within = |bound| self.constant(bound).zip(self.constant(size)).is_some_and(|(bound, size)| bound <= size);
+        let is_within =
+            |bound| self.constant(bound).zip(self.constant(size)).is_some_and(|(bound, size)| bound <= size);
         self.bounds.at(&self.dominators, block, &index).any(|bound| bound == size || is_within(bound))
     }
 
@@ -111,7 +117,9 @@ impl<'a> Prover<'a> {
                     && self.bounds.at(&self.dominators, block, &start).next().is_some()
                     && self.is_natural(start, assumed)
             }
-            Definition::Result(_, &Op::Binary(Binary::And, a, b)) => self.is_natural(a, assumed) || self.is_natural(b, assumed),
+            Definition::Result(_, &Op::Binary(Binary::And, a, b)) => {
+                self.is_natural(a, assumed) || self.is_natural(b, assumed)
+            }
             Definition::Result(_, &Op::Convert(Conversion::Unsigned, narrow)) => {
                 let from = self.function.values[narrow];
                 !from.is_float() && from.size() < self.function.values[value].size()

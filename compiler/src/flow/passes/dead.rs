@@ -17,9 +17,11 @@ pub fn remove_dead_values(function: &mut Function) -> bool {
     let types = function.values.clone();
     // An allocation stays, since a program can see it in the collector's statistics.
     let has_effect = |op: &Op| match *op {
-        Op::Binary(Binary::Divide | Binary::Remainder | Binary::UnsignedDivide | Binary::UnsignedRemainder, _, by) => {
-            !types[by].is_float() && constants[by].is_none_or(|divisor| divisor == 0)
-        }
+        Op::Binary(
+            Binary::Divide | Binary::Remainder | Binary::UnsignedDivide | Binary::UnsignedRemainder,
+            _,
+            by,
+        ) => !types[by].is_float() && constants[by].is_none_or(|divisor| divisor == 0),
         Op::Constant(_)
         | Op::Unary(..)
         | Op::Binary(..)
@@ -63,7 +65,10 @@ fn live_values(function: &Function, has_effect: impl Fn(&Op) -> bool) -> Seconda
                 definitions[instruction.results[0]] = Definition::Result(&instruction.op);
             }
         }
-        data.terminator.edges().filter(|edge| !edge.arguments.is_empty()).for_each(|it| incoming[it.block].push(it));
+        data.terminator
+            .edges()
+            .filter(|edge| !edge.arguments.is_empty())
+            .for_each(|it| incoming[it.block].push(it));
         match &data.terminator {
             Terminator::Branch(value, _) | Terminator::Switch { value, .. } | Terminator::Throw(value) => {
                 pending.push(*value);
@@ -78,7 +83,9 @@ fn live_values(function: &Function, has_effect: impl Fn(&Op) -> bool) -> Seconda
             _ if std::mem::replace(&mut live[value], true) => {}
             Definition::None => {}
             Definition::Result(op) => op.operands(|&operand| pending.push(operand)),
-            Definition::Parameter(block, index) => pending.extend(incoming[block].iter().map(|it| it.arguments[index])),
+            Definition::Parameter(block, index) => {
+                pending.extend(incoming[block].iter().map(|it| it.arguments[index]))
+            }
         }
     }
     live

@@ -4,7 +4,8 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use crate::flow::{
-    Block, BlockData, Function, Instruction, Op, Position, Scope, Slot, SlotData, Terminator, Type, Value, Values,
+    Block, BlockData, Function, Instruction, Op, Position, Scope, Slot, SlotData, Terminator, Type, Value,
+    Values,
 };
 
 /// Values that stand for other values.
@@ -93,7 +94,13 @@ impl Function {
 
     /// A slot that promotion is sure to remove before any code is made.
     pub(super) fn scratch_slot(&mut self, size: u32) -> Slot {
-        self.slots.push(SlotData { size, align: 8, references: Vec::new(), scope: Scope::ROOT, variable: None })
+        self.slots.push(SlotData {
+            size,
+            align: 8,
+            references: Vec::new(),
+            scope: Scope::ROOT,
+            variable: None,
+        })
     }
 
     /// Defines constants at the entry, where they are good for every use.

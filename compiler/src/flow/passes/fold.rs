@@ -3,7 +3,12 @@
 use crate::flow::{Binary, Comparison, Conversion, Edge, Function, Op, Terminator, Type, Unary, Value};
 
 /// The bits of the result, if `constant` knows the operands and the operation cannot trap.
-pub fn evaluate(function: &Function, op: &Op, result: Type, constant: impl Fn(Value) -> Option<u64>) -> Option<u64> {
+pub fn evaluate(
+    function: &Function,
+    op: &Op,
+    result: Type,
+    constant: impl Fn(Value) -> Option<u64>,
+) -> Option<u64> {
     let ty = |value: Value| function.values[value];
     let bits = match *op {
         Op::Constant(bits) => bits,
@@ -11,8 +16,11 @@ pub fn evaluate(function: &Function, op: &Op, result: Type, constant: impl Fn(Va
         Op::Binary(op, left, right) => binary(op, result, constant(left)?, constant(right)?)?,
         Op::Compare(op, left, right) => compare(op, ty(left), constant(left)?, constant(right)?).into(),
         // The only constant reference is null.
-        Op::Convert(op, value) => Some(convert(op, ty(value), result, constant(value)?)).filter(|&it| result != Type::Ref || it == 0)?,
-        Op::Select(condition, then, otherwise) => constant(if constant(condition)? != 0 { then } else { otherwise })?,
+        Op::Convert(op, value) => Some(convert(op, ty(value), result, constant(value)?))
+            .filter(|&it| result != Type::Ref || it == 0)?,
+        Op::Select(condition, then, otherwise) => {
+            constant(if constant(condition)? != 0 { then } else { otherwise })?
+        }
         _ => return None,
     };
     Some(result.wrap(bits))

@@ -29,7 +29,8 @@ pub fn isolate(function: &mut Function) -> bool {
 
 /// Afterwards only jumps lead from here to `handler`.
 fn split(function: &mut Function, block: Block, handler: Block) {
-    let BlockData { parameters, instructions, terminator, position, cold, .. } = function.blocks[block].take();
+    let BlockData { parameters, instructions, terminator, position, cold, .. } =
+        function.blocks[block].take();
     let blank = |position| BlockData { cold, ..BlockData::ending_in(Terminator::Unreachable, position) };
     function.blocks[block] = BlockData { parameters, ..blank(position) };
     let mut current = block;
@@ -51,7 +52,8 @@ fn split(function: &mut Function, block: Block, handler: Block) {
             handler: Some(landing),
             ..blank(at)
         });
-        (function.blocks[current].terminator, function.blocks[current].position) = (Terminator::Jump(call.into()), at);
+        (function.blocks[current].terminator, function.blocks[current].position) =
+            (Terminator::Jump(call.into()), at);
         current = next;
     }
     function.blocks[current].terminator = match terminator {

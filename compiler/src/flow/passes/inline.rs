@@ -28,7 +28,8 @@ impl Bodies {
     pub fn offer(&mut self, unit: &Unit, function: &Function) {
         let is_fixed = unit.symbols[function.symbol].linkage != Linkage::Weak;
         let size = size_of(function);
-        if is_fixed && function.convention == Convention::Tart && !function.never_inline && size <= HOT_LIMIT {
+        if is_fixed && function.convention == Convention::Tart && !function.never_inline && size <= HOT_LIMIT
+        {
             self.0.insert(function.symbol, (function.clone(), size));
         } else {
             self.0.remove(&function.symbol);
@@ -46,7 +47,11 @@ fn size_of(function: &Function) -> usize {
             _ => 1,
         };
         let size = data.instructions.iter().map(weight).sum::<usize>() + data.terminator.edges().len() / 2;
-        if data.cold || matches!(data.terminator, Terminator::Throw(_) | Terminator::Unreachable) { size / 2 } else { size }
+        if data.cold || matches!(data.terminator, Terminator::Throw(_) | Terminator::Unreachable) {
+            size / 2
+        } else {
+            size
+        }
     };
     function.blocks.values().map(block).sum()
 }
@@ -61,7 +66,9 @@ pub fn inline_calls(function: &mut Function, bodies: &Bodies) -> bool {
         }
     }
     let mut is_new_object = SecondaryMap::<Value, bool>::new();
-    for instruction in function.instructions().filter(|it| matches!(it.op, Op::Allocate { flexible: None, .. })) {
+    for instruction in
+        function.instructions().filter(|it| matches!(it.op, Op::Allocate { flexible: None, .. }))
+    {
         is_new_object[instruction.results[0]] = true;
     }
 
@@ -74,8 +81,10 @@ pub fn inline_calls(function: &mut Function, bodies: &Bodies) -> bool {
                 () if in_loop[block] || arguments.iter().any(|&value| is_new_object[value]) => HOT_LIMIT,
                 () => USUAL_LIMIT,
             };
-            if let Op::Call { convention: Convention::Tart, callee: Callee::Direct(symbol), arguments } = &instruction.op
-                && let Some((callee, callee_size)) = bodies.0.get(symbol).filter(|(_, size)| *size <= limit(arguments))
+            if let Op::Call { convention: Convention::Tart, callee: Callee::Direct(symbol), arguments } =
+                &instruction.op
+                && let Some((callee, callee_size)) =
+                    bodies.0.get(symbol).filter(|(_, size)| *size <= limit(arguments))
                 && callee.types_of(callee.parameters()) == function.types_of(arguments)
                 && callee.results[..] == function.types_of(&instruction.results)[..]
                 && may_nest(function, instruction.position.scope, callee)
@@ -97,10 +106,13 @@ pub fn inline_calls(function: &mut Function, bodies: &Bodies) -> bool {
 
 /// Recursion is not unrolled.
 fn may_nest(function: &Function, scope: Scope, callee: &Function) -> bool {
-    let scopes = std::iter::successors(Some(scope), |&it| (it != Scope::ROOT).then(|| function.scopes[it].parent));
+    let scopes =
+        std::iter::successors(Some(scope), |&it| (it != Scope::ROOT).then(|| function.scopes[it].parent));
     let mut frames = scopes.filter_map(|scope| function.scopes[scope].inlined.as_ref()).enumerate();
     callee.symbol != function.symbol
-        && frames.all(|(depth, it)| depth < DEEPEST_INLINING && (it.declared, &it.name) != (callee.position, &callee.name))
+        && frames.all(|(depth, it)| {
+            depth < DEEPEST_INLINING && (it.declared, &it.name) != (callee.position, &callee.name)
+        })
 }
 
 /// Ends `block` with a jump into a copy of `callee`, and returns the block to which that returns.
@@ -118,7 +130,8 @@ fn splice(
     let inlined = Inlined { name: callee.name.clone(), declared: callee.position, call: call.position };
     function.scopes.push(ScopeData { parent: call.position.scope, inlined: Some(Box::new(inlined)) });
     for data in callee.scopes.values().skip(1) {
-        let inlined = data.inlined.as_deref().map(|it| Box::new(Inlined { call: position(it.call), ..it.clone() }));
+        let inlined =
+            data.inlined.as_deref().map(|it| Box::new(Inlined { call: position(it.call), ..it.clone() }));
         function.scopes.push(ScopeData { parent: scope(data.parent), inlined });
     }
 
@@ -127,13 +140,21 @@ fn splice(
     for value in callee.blocks.values().flat_map(BlockData::definitions) {
         values.insert(value, function.values.push(callee.values[value]));
     }
-    callee.parameters().iter().zip(arguments).for_each(|(parameter, &argument)| aliases.set(values[parameter], argument));
+    callee
+        .parameters()
+        .iter()
+        .zip(arguments)
+        .for_each(|(parameter, &argument)| aliases.set(values[parameter], argument));
     let mut slots = FxHashMap::<Slot, Slot>::default();
     let mut slot = |slot: Slot| {
         let data = &callee.slots[slot];
-        *slots.entry(slot).or_insert_with(|| function.slots.push(SlotData { scope: scope(data.scope), ..data.clone() }))
+        *slots
+            .entry(slot)
+            .or_insert_with(|| function.slots.push(SlotData { scope: scope(data.scope), ..data.clone() }))
     };
-    let promoted = |it: &Promoted| Some(Promoted { value: *values.get(&it.value)?, slot: slot(it.slot), offset: it.offset });
+    let promoted = |it: &Promoted| {
+        Some(Promoted { value: *values.get(&it.value)?, slot: slot(it.slot), offset: it.offset })
+    };
     function.promoted.extend(callee.promoted.iter().filter_map(promoted));
 
     let first_block = function.blocks.len() as u32;
@@ -141,7 +162,8 @@ fn splice(
     let after = Block::from_u32(first_block + callee.blocks.len() as u32);
     let caller = &mut function.blocks[block];
     let (handler, cold) = (caller.handler.take(), caller.cold);
-    let terminator = std::mem::replace(&mut caller.terminator, Terminator::Jump(renumber(Block::ENTRY).into()));
+    let terminator =
+        std::mem::replace(&mut caller.terminator, Terminator::Jump(renumber(Block::ENTRY).into()));
     let end = std::mem::replace(&mut caller.position, call.position);
     for (number, original) in callee.blocks.iter() {
         let mut copy = original.clone();
@@ -165,5 +187,9 @@ fn splice(
         copy.cold |= cold;
         function.blocks.push(copy);
     }
-    function.blocks.push(BlockData { parameters: call.results.clone(), cold, ..BlockData::ending_in(terminator, end) })
+    function.blocks.push(BlockData {
+        parameters: call.results.clone(),
+        cold,
+        ..BlockData::ending_in(terminator, end)
+    })
 }

@@ -36,7 +36,11 @@ impl Available {
                 self.0.retain(|&(place, ty, _)| !may_overlap((place, ty), (to, stored)));
             }
             // An allocation can run finalizers.
-            Op::Copy { .. } | Op::Zero { .. } | Op::CompareAndSwap { .. } | Op::Allocate { .. } | Op::Call { .. } => {
+            Op::Copy { .. }
+            | Op::Zero { .. }
+            | Op::CompareAndSwap { .. }
+            | Op::Allocate { .. }
+            | Op::Call { .. } => {
                 self.0.clear();
             }
             Op::Constant(_)
@@ -57,7 +61,9 @@ fn may_overlap((a, a_type): (Place, Type), (b, b_type): (Place, Type)) -> bool {
     let is_raw = |place: Place| matches!(place.base, Base::Raw(_));
     match (a.base, b.base) {
         (Base::Object(_), Base::Object(_)) => offsets_meet,
-        (Base::Slot(_), Base::Slot(_)) | (Base::Symbol(_), Base::Symbol(_)) => a.base == b.base && offsets_meet,
+        (Base::Slot(_), Base::Slot(_)) | (Base::Symbol(_), Base::Symbol(_)) => {
+            a.base == b.base && offsets_meet
+        }
         _ if a.base == b.base => offsets_meet,
         _ if is_raw(a) || is_raw(b) => true,
         // A word that holds references holds nothing else.

@@ -38,14 +38,20 @@ pub struct Settings {
 pub type Fault = (Symbol, String);
 
 /// Prepares the functions of `unit` for code generation, and gives each with its listings.
-pub fn run(unit: &Unit, functions: Vec<Function>, settings: Settings) -> Result<Vec<(Function, Vec<Listing>)>, Fault> {
+pub fn run(
+    unit: &Unit,
+    functions: Vec<Function>,
+    settings: Settings,
+) -> Result<Vec<(Function, Vec<Listing>)>, Fault> {
     let mut data = SecondaryMap::new();
-    for item in unit.data.iter().filter(|it| !it.writable && unit.symbols[it.symbol].linkage != Linkage::Weak) {
+    for item in unit.data.iter().filter(|it| !it.writable && unit.symbols[it.symbol].linkage != Linkage::Weak)
+    {
         data[item.symbol] = Some(item);
     }
     let constants = Constants(data);
     let start = |function| {
-        let mut work = Work { unit, constants: &constants, settings, function, listings: Vec::new(), fault: None };
+        let mut work =
+            Work { unit, constants: &constants, settings, function, listings: Vec::new(), fault: None };
         work.prepare();
         work
     };
@@ -88,7 +94,8 @@ impl Work<'_> {
             return false;
         }
         if self.settings.verify {
-            self.fault = verify(self.unit, &self.function).err().map(|faults| format!("after `{name}`: {faults}"));
+            self.fault =
+                verify(self.unit, &self.function).err().map(|faults| format!("after `{name}`: {faults}"));
         }
         if self.settings.list {
             let earlier = self.listings.iter().filter(|it| it.name.split('.').next() == Some(name)).count();

@@ -15,12 +15,17 @@ struct Candidate {
 }
 
 pub fn dissolve_objects(function: &mut Function) -> bool {
-    let mut candidates: Vec<(Value, u32)> = candidates(function).into_iter().filter(|(_, it)| it.is_read).map(|(object, it)| (object, it.size)).collect();
+    let mut candidates: Vec<(Value, u32)> = candidates(function)
+        .into_iter()
+        .filter(|(_, it)| it.is_read)
+        .map(|(object, it)| (object, it.size))
+        .collect();
     if candidates.is_empty() {
         return false;
     }
     candidates.sort_unstable();
-    let slots: FxHashMap<_, _> = candidates.into_iter().map(|(object, size)| (object, function.scratch_slot(size))).collect();
+    let slots: FxHashMap<_, _> =
+        candidates.into_iter().map(|(object, size)| (object, function.scratch_slot(size))).collect();
     for instruction in function.blocks.values_mut().flat_map(|block| &mut block.instructions) {
         if let Op::Allocate { size, .. } = instruction.op
             && let Some(&slot) = slots.get(&instruction.results[0])
@@ -45,18 +50,25 @@ fn candidates(function: &Function) -> FxHashMap<Value, Candidate> {
         for instruction in &block.instructions {
             match instruction.op {
                 Op::Allocate { size, flexible: None, .. } => {
-                    candidates.insert(instruction.results[0], Candidate { size, pieces: Pieces::default(), is_read: false });
+                    candidates.insert(
+                        instruction.results[0],
+                        Candidate { size, pieces: Pieces::default(), is_read: false },
+                    );
                 }
                 // The header is at offset 0, and a slot would not have it.
                 Op::Load { from: Place { base: Base::Object(object), offset: offset @ 1.. }, .. }
                 | Op::Store { to: Place { base: Base::Object(object), offset: offset @ 1.. }, .. } => {
-                    let stored = if let Op::Store { value, .. } = instruction.op { Some(value) } else { None };
+                    let stored =
+                        if let Op::Store { value, .. } = instruction.op { Some(value) } else { None };
                     let ty = function.values[stored.unwrap_or_else(|| instruction.results[0])];
                     let fits = candidates.get_mut(&object).is_some_and(|candidate| {
                         candidate.is_read |= stored.is_none();
                         offset as u32 + ty.size() <= candidate.size && candidate.pieces.add(offset, ty)
                     });
-                    stored.into_iter().chain((!fits).then_some(object)).for_each(|value| _ = candidates.remove(&value));
+                    stored
+                        .into_iter()
+                        .chain((!fits).then_some(object))
+                        .for_each(|value| _ = candidates.remove(&value));
                 }
                 ref other => other.operands(|value| _ = candidates.remove(value)),
             }

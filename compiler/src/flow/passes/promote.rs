@@ -22,7 +22,11 @@ impl Pieces {
     /// Returns false if the access overlaps another that is not of the same size.
     pub fn add(&mut self, offset: i32, ty: Type) -> bool {
         let Ok(offset) = u32::try_from(offset) else { return false };
-        match self.0.iter().find(|&&(start, other)| start < offset + ty.size() && offset < start + other.size()) {
+        match self
+            .0
+            .iter()
+            .find(|&&(start, other)| start < offset + ty.size() && offset < start + other.size())
+        {
             Some(&(start, other)) => {
                 (start, other.size()) == (offset, ty.size()) && (other == Type::Ref) == (ty == Type::Ref)
             }
@@ -35,7 +39,8 @@ impl Pieces {
 
     /// Whether a range of bytes takes in only whole pieces.
     pub fn respects(&self, from: i32, size: u32) -> bool {
-        let splits = |bound: u32| self.0.iter().any(|&(start, ty)| start < bound && bound < start + ty.size());
+        let splits =
+            |bound: u32| self.0.iter().any(|&(start, ty)| start < bound && bound < start + ty.size());
         u32::try_from(from).is_ok_and(|from| !splits(from) && !splits(from + size))
     }
 }
@@ -150,7 +155,8 @@ fn place_parameters(
                 from = dominators.parent(from);
             }
         }
-        let written = data.instructions.iter().filter_map(|instruction| variables.written_by(&instruction.op));
+        let written =
+            data.instructions.iter().filter_map(|instruction| variables.written_by(&instruction.op));
         written.flatten().for_each(|variable| stores[variable].push(block));
     }
 
@@ -174,7 +180,9 @@ fn place_parameters(
     }
 
     let mut merges = Merges::new();
-    for (variable, mut pending) in stores.into_iter().enumerate().filter(|&(variable, _)| needs_merges[variable]) {
+    for (variable, mut pending) in
+        stores.into_iter().enumerate().filter(|&(variable, _)| needs_merges[variable])
+    {
         while let Some(block) = pending.pop() {
             for &frontier in &frontiers[block] {
                 if merges[frontier].last() != Some(&variable) {
@@ -199,7 +207,8 @@ struct Renamer<'a> {
 impl Renamer<'_> {
     fn get(&mut self, function: &mut Function, variable: usize) -> Value {
         let ty = self.variables.all[variable].ty;
-        self.current[variable].unwrap_or_else(|| *self.zeros.entry((ty, 0)).or_insert_with(|| function.values.push(ty)))
+        self.current[variable]
+            .unwrap_or_else(|| *self.zeros.entry((ty, 0)).or_insert_with(|| function.values.push(ty)))
     }
 
     fn set(&mut self, function: &mut Function, variable: usize, value: Option<Value>) {
@@ -242,7 +251,8 @@ impl Renamer<'_> {
                 let Some(variable) = variables.at(to, 1).and_then(|mut it| it.next()) else { return true };
                 let ty = variables.all[variable].ty;
                 let converted = (function.values[value] != ty).then(|| function.values.push(ty));
-                *instruction = Instruction::new(Op::Convert(Conversion::Bits, value), converted, instruction.position);
+                *instruction =
+                    Instruction::new(Op::Convert(Conversion::Bits, value), converted, instruction.position);
                 self.set(function, variable, converted.or(Some(value)));
                 converted.is_some()
             }

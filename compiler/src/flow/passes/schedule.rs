@@ -13,8 +13,16 @@ pub fn levels(unit: &Unit, functions: &[&Function]) -> Vec<u32> {
     }
     for function in functions {
         let referenced = function.instructions().filter_map(|instruction| match instruction.op {
-            Op::Call { callee: Callee::Direct(symbol), .. } | Op::Allocate { descriptor: symbol, .. } => Some(symbol),
-            Op::Address(place) => if let Base::Symbol(symbol) = place.base { Some(symbol) } else { None },
+            Op::Call { callee: Callee::Direct(symbol), .. } | Op::Allocate { descriptor: symbol, .. } => {
+                Some(symbol)
+            }
+            Op::Address(place) => {
+                if let Base::Symbol(symbol) = place.base {
+                    Some(symbol)
+                } else {
+                    None
+                }
+            }
             _ => None,
         });
         references[function.symbol] = referenced.collect();

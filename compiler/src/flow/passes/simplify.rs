@@ -97,7 +97,9 @@ impl Simplifier<'_> {
     fn truth(&self, value: Value) -> Option<bool> {
         match self.definitions[value] {
             Some(Op::Constant(bits)) => Some(bits != 0),
-            Some(Op::Allocate { .. } | Op::Address(Place { base: Base::Slot(_) | Base::Symbol(_), .. })) => Some(true),
+            Some(Op::Allocate { .. } | Op::Address(Place { base: Base::Slot(_) | Base::Symbol(_), .. })) => {
+                Some(true)
+            }
             _ => self.is_nonzero.at(&self.dominators, self.block, &value).next(),
         }
     }
@@ -115,11 +117,15 @@ impl Simplifier<'_> {
 
     fn available_before(&self, block: Block) -> Available {
         let mut earlier = self.predecessors[block].iter().filter(|&&from| from < block);
-        let mut available = earlier.next().map(|&from| self.available_after[from].clone()).unwrap_or_default();
+        let mut available =
+            earlier.next().map(|&from| self.available_after[from].clone()).unwrap_or_default();
         earlier.for_each(|&from| available.intersect(&self.available_after[from]));
         if !available.is_empty() {
             for inside in graph::loop_body(block, &self.predecessors) {
-                self.function.blocks[inside].instructions.iter().for_each(|it| available.clobber(self.function, &it.op));
+                self.function.blocks[inside]
+                    .instructions
+                    .iter()
+                    .for_each(|it| available.clobber(self.function, &it.op));
             }
         }
         available
@@ -162,7 +168,9 @@ impl Simplifier<'_> {
             {
                 Some((value, op == Comparison::NotEqual))
             }
-            Op::Binary(Binary::Xor, value, one) if self.constant(one) == Some(1) && self.is_comparison(value) => {
+            Op::Binary(Binary::Xor, value, one)
+                if self.constant(one) == Some(1) && self.is_comparison(value) =>
+            {
                 Some((value, false))
             }
             _ => None,
@@ -192,7 +200,8 @@ impl Simplifier<'_> {
             Op::Store { to, value } => self.available.insert(*to, self.function.values[*value], *value),
             Op::Call { callee, .. } => {
                 if let Callee::Indirect(address) = *callee
-                    && let Some(Op::Address(Place { base: Base::Symbol(symbol), offset: 0 })) = self.definitions[address]
+                    && let Some(Op::Address(Place { base: Base::Symbol(symbol), offset: 0 })) =
+                        self.definitions[address]
                 {
                     (*callee, self.changed) = (Callee::Direct(symbol), true);
                 }
@@ -259,7 +268,11 @@ impl Simplifier<'_> {
     }
 
     fn put_constant_last(&self, op: &mut Op, ty: Type) {
-        if let Op::Binary(Binary::Add | Binary::Multiply | Binary::And | Binary::Or | Binary::Xor, left, right)
+        if let Op::Binary(
+            Binary::Add | Binary::Multiply | Binary::And | Binary::Or | Binary::Xor,
+            left,
+            right,
+        )
         | Op::Compare(Comparison::Equal | Comparison::NotEqual, left, right) = op
             && self.constant(*left).is_some()
             && !ty.is_float()
@@ -277,20 +290,29 @@ impl Simplifier<'_> {
         }
         match *op {
             Op::Binary(operator, left, right) if !ty.is_float() => {
-                use Binary::{Add, And, Divide, Multiply, Or, ShiftLeft, ShiftRight, Subtract, UnsignedShiftRight, Xor};
+                use Binary::{
+                    Add, And, Divide, Multiply, Or, ShiftLeft, ShiftRight, Subtract, UnsignedShiftRight, Xor,
+                };
                 match (operator, self.constant(right)?, &self.definitions[left]) {
                     (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | UnsignedShiftRight, 0, _)
                     | (Multiply | Divide, 1, _) => Some(left),
                     (Multiply | And, 0, _) => Some(right),
-                    (Add, bytes, &Some(Op::Address(place @ Place { base: Base::Slot(_) | Base::Symbol(_), .. }))) => {
+                    (
+                        Add,
+                        bytes,
+                        &Some(Op::Address(place @ Place { base: Base::Slot(_) | Base::Symbol(_), .. })),
+                    ) => {
                         (*op, self.changed) = (Op::Address(displaced(place, place.base, bytes)?), true);
                         None
                     }
                     _ => None,
                 }
             }
-            Op::Compare(comparison, left, right) if left == right && !self.function.values[left].is_float() => {
-                let fails = matches!(comparison, Comparison::NotEqual | Comparison::Less | Comparison::UnsignedLess);
+            Op::Compare(comparison, left, right)
+                if left == right && !self.function.values[left].is_float() =>
+            {
+                let fails =
+                    matches!(comparison, Comparison::NotEqual | Comparison::Less | Comparison::UnsignedLess);
                 Some(self.intern(ty, (!fails).into()))
             }
             // Two descriptors, as in a test of a known object's class.
@@ -303,21 +325,29 @@ impl Simplifier<'_> {
                 let is_same = (first? == second?, is_known(first?) && is_known(second?));
                 is_same.1.then(|| self.intern(ty, (is_same.0 == (comparison == Comparison::Equal)).into()))
             }
-            Op::Select(condition, then, otherwise) => Some(if self.truth(condition)? { then } else { otherwise }),
+            Op::Select(condition, then, otherwise) => {
+                Some(if self.truth(condition)? { then } else { otherwise })
+            }
             // Narrowing undoes widening, and one change of the bits' type undoes another.
             Op::Convert(outer, value) => match self.definitions[value] {
-                Some(Op::Convert(inner, original)) if self.function.values[original] == ty && ty != Type::Ref => {
+                Some(Op::Convert(inner, original))
+                    if self.function.values[original] == ty && ty != Type::Ref =>
+                {
                     let between = self.function.values[value];
                     let is_exact = match (outer == Conversion::Bits, inner == Conversion::Bits) {
                         (true, true) => between != Type::Ref,
-                        (false, false) => !ty.is_float() && !between.is_float() && between.size() >= ty.size(),
+                        (false, false) => {
+                            !ty.is_float() && !between.is_float() && between.size() >= ty.size()
+                        }
                         _ => false,
                     };
                     is_exact.then_some(original)
                 }
                 _ => None,
             },
-            Op::Load { from: Place { base: Base::Object(object), offset }, .. } => match self.definitions[object] {
+            Op::Load { from: Place { base: Base::Object(object), offset }, .. } => match self.definitions
+                [object]
+            {
                 Some(Op::Allocate { size, flexible: Some(flexible), .. }) => {
                     (offset == (size - abi::COUNT_SIZE) as i32 && ty == Type::I64).then_some(flexible.count)
                 }
@@ -353,7 +383,9 @@ impl Simplifier<'_> {
             Base::Slot(_) | Base::Symbol(_) => None,
             Base::Raw(address) | Base::Object(address) => match self.definitions[address] {
                 Some(Op::Address(target)) => displaced(place, target.base, i64::from(target.offset) as u64),
-                Some(Op::Binary(Binary::Add, start, bytes)) => displaced(place, Base::Raw(start), self.constant(bytes)?),
+                Some(Op::Binary(Binary::Add, start, bytes)) => {
+                    displaced(place, Base::Raw(start), self.constant(bytes)?)
+                }
                 _ => None,
             },
             Base::Interior(object, address) if self.constant(object) == Some(0) => {
@@ -373,7 +405,9 @@ impl Simplifier<'_> {
         };
         // An unchecked access may lie outside its slot, in code that never runs.
         plainer.filter(|plainer| match plainer.base {
-            Base::Slot(slot) => u32::try_from(plainer.offset).is_ok_and(|it| it < self.function.slots[slot].size),
+            Base::Slot(slot) => {
+                u32::try_from(plainer.offset).is_ok_and(|it| it < self.function.slots[slot].size)
+            }
             _ => true,
         })
     }
@@ -382,6 +416,7 @@ impl Simplifier<'_> {
 /// `place` with another base and a greater offset, unless that is too far to encode.
 fn displaced(place: Place, base: Base, bytes: u64) -> Option<Place> {
     const FARTHEST: i64 = 1 << 30;
-    let offset = i64::from(place.offset).checked_add(bytes as i64).filter(|it| (-FARTHEST..FARTHEST).contains(it))?;
+    let offset =
+        i64::from(place.offset).checked_add(bytes as i64).filter(|it| (-FARTHEST..FARTHEST).contains(it))?;
     Some(Place { base, offset: offset as i32 })
 }

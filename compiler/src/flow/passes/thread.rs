@@ -6,7 +6,9 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::{fold, promote};
-use crate::flow::{Block, BlockData, Edge, Function, Instruction, Op, Position, Slot, Terminator, Value, Values, graph};
+use crate::flow::{
+    Block, BlockData, Edge, Function, Instruction, Op, Position, Slot, Terminator, Value, Values, graph,
+};
 
 /// A block with more instructions than this is not worth copying.
 const MOST_COPIED: usize = 6;
@@ -43,25 +45,35 @@ pub fn thread_jumps(function: &mut Function) -> bool {
 }
 
 /// The edge by which control leaves the block that `edge` enters, if that is known.
-fn decide<'a>(function: &'a Function, edge: &Edge, constants: &SecondaryMap<Value, Option<u64>>) -> Option<&'a Edge> {
+fn decide<'a>(
+    function: &'a Function,
+    edge: &Edge,
+    constants: &SecondaryMap<Value, Option<u64>>,
+) -> Option<&'a Edge> {
     let data = &function.blocks[edge.block];
     if data.instructions.len() > MOST_COPIED || data.instructions.iter().any(|it| it.op.is_safepoint()) {
         return None;
     }
     let arguments = data.parameters.iter().zip(&edge.arguments);
-    let mut known: FxHashMap<_, _> = arguments.filter_map(|(&name, &value)| Some((name, constants[value]?))).collect();
+    let mut known: FxHashMap<_, _> =
+        arguments.filter_map(|(&name, &value)| Some((name, constants[value]?))).collect();
     for instruction in &data.instructions {
         let [result] = instruction.results[..] else { continue };
         let constant = |value| known.get(&value).copied().or(constants[value]);
-        known.extend(fold::evaluate(function, &instruction.op, function.values[result], constant).map(|it| (result, it)));
+        known.extend(
+            fold::evaluate(function, &instruction.op, function.values[result], constant)
+                .map(|it| (result, it)),
+        );
     }
     fold::taken_edge(&data.terminator, |value| known.get(&value).copied())
 }
 
 fn copy_block(function: &mut Function, edge: &Edge, onward: Edge) -> (Block, Renaming) {
     let original = &function.blocks[edge.block];
-    let mut renaming: Renaming = original.parameters.iter().copied().zip(edge.arguments.iter().copied()).collect();
-    let mut copy = BlockData { parameters: Values::new(), terminator: Terminator::Jump(onward), ..original.clone() };
+    let mut renaming: Renaming =
+        original.parameters.iter().copied().zip(edge.arguments.iter().copied()).collect();
+    let mut copy =
+        BlockData { parameters: Values::new(), terminator: Terminator::Jump(onward), ..original.clone() };
     for result in copy.instructions.iter_mut().flat_map(|instruction| &mut instruction.results) {
         let renamed = function.values.push(function.values[*result]);
         renaming.insert(std::mem::replace(result, renamed), renamed);
@@ -78,7 +90,8 @@ fn reconnect(function: &mut Function, copies: &[(Block, Block, Renaming)]) {
         for value in function.blocks[*original].definitions().collect::<Vec<_>>() {
             let is_new = !slots.contains_key(&value);
             let (slot, _) = *slots.entry(value).or_insert_with(|| (function.scratch_slot(8), *original));
-            let definitions = [(*copy, renaming[&value])].into_iter().chain(is_new.then_some((*original, value)));
+            let definitions =
+                [(*copy, renaming[&value])].into_iter().chain(is_new.then_some((*original, value)));
             for (block, value) in definitions {
                 let store = Instruction::new(Op::Store { to: slot.into(), value }, None, Position::NONE);
                 function.blocks[block].instructions.push(store);
@@ -91,7 +104,11 @@ fn reconnect(function: &mut Function, copies: &[(Block, Block, Renaming)]) {
         data.operands_mut(|value| {
             if let Some(&(slot, _)) = slots.get(value).filter(|&&(_, home)| home != block) {
                 *value = function.values.push(function.values[*value]);
-                loads.push(Instruction::new(Op::Load { from: slot.into(), immutable: false }, Some(*value), Position::NONE));
+                loads.push(Instruction::new(
+                    Op::Load { from: slot.into(), immutable: false },
+                    Some(*value),
+                    Position::NONE,
+                ));
             }
         });
         data.instructions.splice(..0, loads);
