@@ -2,15 +2,13 @@
 
 use super::order::Order;
 use super::rows::Rows;
-use super::{EDGE_SPACING, Graph, MARGIN};
+use super::{COMFORTABLE_WIDTH, EDGE_SPACING, Graph, MARGIN};
 
 /// The clear space on each side of a block.
-const BLOCK_MARGIN: f32 = 12.0;
-/// A drawing narrower than this is left as it falls.
-const COMFORTABLE_WIDTH: f32 = 2400.0;
-/// How much wider than its tightest packing a larger drawing may be.
-const SLACK: f32 = 1.1;
+const BLOCK_MARGIN: f32 = 10.0;
 
+/// How much wider than its tightest packing a drawing may be, while it is within two screens.
+const SLACK: f32 = 1.25;
 /// A subtree this many rows shorter than a sibling is a side branch.
 const DEAD_END: usize = 2;
 
@@ -30,7 +28,7 @@ pub(super) fn place(graph: &Graph<'_>, rows: &Rows, order: &Order) -> Columns {
     let fence = Fence::new(graph, rows, order, &halves);
     let mut x = fence.fit(wishes);
     straighten(graph, order, &fence, &mut x);
-    draw_in_lanes(graph, order, &fence, &mut x);
+    draw_in(graph, order, &fence, &mut x);
 
     let (left, right) = extent(&x, &halves);
     x.iter_mut().for_each(|x| *x = (*x - left + MARGIN).round());
@@ -80,13 +78,17 @@ fn pack_subtrees(graph: &Graph<'_>, order: &Order, halves: &[f32]) -> Vec<f32> {
         .zip(&order.children)
         .map(|(edges, own)| own.is_empty() && goes_straight_on(edges))
         .collect();
-    let block_count = order.children.len();
+    let block_count = graph.block_count();
+    let mut depths = vec![0; halves.len()];
+    for &block in order.left_to_right.iter().rev().filter(|&&item| item < block_count) {
+        depths[block] = 1 + order.children[block].iter().map(|&child| depths[child]).max().unwrap_or(0);
+    }
     let mut offsets = vec![0.0; halves.len()];
     let mut outlines: Vec<Outline> = halves.iter().map(|_| Outline::default()).collect();
     let mut pack = |siblings: &[usize], outlines: &mut [Outline]| {
         let blocks = || siblings.iter().copied().filter(|&item| item < block_count);
-        let deepest = blocks().map(|block| outlines[block].rows.len()).max().unwrap_or(0);
-        let is_dead_end = |&block: &usize| outlines[block].rows.len() + DEAD_END < deepest && !rejoins[block];
+        let deepest = blocks().map(|block| depths[block]).max().unwrap_or(0);
+        let is_dead_end = |&block: &usize| depths[block] + DEAD_END < deepest && !rejoins[block];
         let main_lines: Vec<usize> = blocks().filter(|block| !is_dead_end(block)).collect();
         let mut outline = Outline::default();
         for &item in siblings {
@@ -101,7 +103,7 @@ fn pack_subtrees(graph: &Graph<'_>, order: &Order, halves: &[f32]) -> Vec<f32> {
         outline
     };
     for &item in order.left_to_right.iter().rev() {
-        let mut outline = pack(order.children.get(item).map_or(&[], Vec::as_slice), &mut outlines);
+        let mut outline = pack(&order.children[item], &mut outlines);
         let own = (-halves[item] - outline.shift, halves[item] - outline.shift);
         outline.rows.extend(order.spans[item].clone().map(|_| own));
         outlines[item] = outline;
@@ -113,13 +115,13 @@ fn pack_subtrees(graph: &Graph<'_>, order: &Order, halves: &[f32]) -> Vec<f32> {
 /// Turns offsets into positions, moving the block that closes a diamond under the middle of its arms.
 fn centre_joins(graph: &Graph<'_>, rows: &Rows, order: &Order, offsets: &[f32]) -> Vec<f32> {
     let mut x = offsets.to_vec();
-    let mut blocks: Vec<usize> = (0..graph.block_count()).collect();
-    blocks.sort_by_key(|&block| rows.of_block[block]);
+    let mut items = order.left_to_right.clone();
+    items.sort_by_key(|&item| order.spans[item].start);
     let mut population = vec![0; rows.count];
     rows.of_block.iter().for_each(|&row| population[row] += 1);
-    for block in blocks {
+    for block in items {
         // With other blocks in the row, the move would push them out of line.
-        if population[rows.of_block[block]] == 1 {
+        if rows.of_block.get(block).is_some_and(|&row| population[row] == 1) {
             let arms = graph.incoming[block].iter().filter(|&&edge| order.lane_of[edge].is_none());
             let arms = arms.map(|&edge| x[graph.edges[edge].from]);
             if let Some((left, right)) = arms.clone().reduce(f32::min).zip(arms.reduce(f32::max)) {
@@ -145,11 +147,25 @@ fn straighten(graph: &Graph<'_>, order: &Order, fence: &Fence<'_>, x: &mut [f32]
     }
 }
 
-/// Moves each lane as near as it can get to the middle of the blocks that it joins.
-fn draw_in_lanes(graph: &Graph<'_>, order: &Order, fence: &Fence<'_>, x: &mut [f32]) {
+/// Moves each lane as near as it can get to the middle of the blocks that it joins, and each block that
+/// ends a side branch towards its parent.
+fn draw_in(graph: &Graph<'_>, order: &Order, fence: &Fence<'_>, x: &mut [f32]) {
     let mut wishes = vec![None; x.len()];
     for (edge, lane) in graph.edges.iter().zip(&order.lane_of) {
-        lane.iter().for_each(|&lane| wishes[lane] = Some(x[edge.from].midpoint(x[edge.to])));
+        for piece in std::iter::successors(*lane, |&piece| order.children[piece].first().copied()) {
+            wishes[piece] = Some(x[edge.from].midpoint(x[edge.to]));
+        }
+    }
+    for (parent, children) in order.children[..graph.block_count()].iter().enumerate() {
+        let is_leaf = |&&item: &&usize| {
+            item < graph.block_count()
+                && graph.incoming[item].len() == 1
+                && graph.outgoing[item].iter().all(|&edge| order.lane_of[edge].is_some())
+        };
+        children
+            .iter()
+            .filter(is_leaf)
+            .for_each(|&leaf| wishes[leaf] = Some(x[parent]).filter(|_| !graph.fans_out(parent)));
     }
     for &item in order.left_to_right.iter().chain(order.left_to_right.iter().rev()) {
         if let Some(wish) = wishes[item] {
@@ -170,11 +186,15 @@ impl<'a> Fence<'a> {
     fn new(graph: &Graph<'_>, rows: &Rows, order: &'a Order, halves: &'a [f32]) -> Self {
         let mut on_left = vec![Vec::new(); halves.len()];
         let mut on_right = on_left.clone();
-        // Levels alternate between gaps and rows. A lane also takes the gaps at its two ends.
+        // Levels alternate between gaps and rows. A lane also takes the gaps at its two ends, unless it is cut there.
+        let mut is_cut_above = vec![false; halves.len()];
+        order.children[graph.block_count()..].iter().flatten().for_each(|&piece| is_cut_above[piece] = true);
         let mut last_at_level = vec![None; 2 * rows.count + 1];
         for &item in &order.left_to_right {
             let (first, end) = (2 * order.spans[item].start, 2 * order.spans[item].end);
-            let levels = if item < graph.block_count() { first + 1..end } else { first..end + 1 };
+            let is_lane = item >= graph.block_count();
+            let levels = first + usize::from(!is_lane || is_cut_above[item])
+                ..end + usize::from(is_lane && order.children[item].is_empty());
             for last in &mut last_at_level[levels] {
                 if let Some(neighbour) = last.replace(item)
                     && on_right[neighbour].last() != Some(&item)
@@ -207,20 +227,25 @@ impl<'a> Fence<'a> {
         x
     }
 
-    /// Positions near `wishes` that keep every distance, in little more than the least width.
+    /// Positions near `wishes` that keep every distance. Both pushes keep them, so their mean does too.
+    fn spaced(&self, wishes: Vec<f32>) -> Vec<f32> {
+        let other = self.pushed_left(wishes.clone());
+        self.pushed_right(wishes).into_iter().zip(other).map(|(a, b)| a.midpoint(b)).collect()
+    }
+
+    /// The same, squeezed into the least width if they are far apart.
     fn fit(&self, wishes: Vec<f32>) -> Vec<f32> {
         let leftmost = self.pushed_right(self.halves.to_vec());
         let (left, right) = extent(&wishes, self.halves);
-        let width = (extent(&leftmost, self.halves).1 * SLACK).max(COMFORTABLE_WIDTH);
-        let mut x = wishes;
-        if right - left > width {
-            let rightmost = self.pushed_left(self.halves.iter().map(|half| width - half).collect());
-            for (item, x) in x.iter_mut().enumerate() {
-                *x = ((*x - left) * width / (right - left)).max(leftmost[item]).min(rightmost[item]);
-            }
+        let least = extent(&leftmost, self.halves).1;
+        let width = (least * SLACK).clamp(COMFORTABLE_WIDTH, 2.0 * COMFORTABLE_WIDTH).max(least);
+        if right - left <= width {
+            return self.spaced(wishes);
         }
-        // Both pushes keep every distance, so their mean does too.
-        let other = self.pushed_left(x.clone());
-        self.pushed_right(x).into_iter().zip(other).map(|(a, b)| a.midpoint(b)).collect()
+        let rightmost = self.pushed_left(self.halves.iter().map(|half| width - half).collect());
+        let squeezed = |(item, x): (usize, &f32)| {
+            ((x - left) * width / (right - left)).max(leftmost[item]).min(rightmost[item])
+        };
+        self.spaced(wishes.iter().enumerate().map(squeezed).collect())
     }
 }

@@ -6,7 +6,7 @@
 //! 3. `columns` packs subtrees by their outlines, and squeezes a drawing that came out wide.
 //! 4. `ports` and `tracks` join blocks and lanes in the gaps between rows, where no block lies.
 //!
-//! No step searches or iterates, so a small change to the graph moves little.
+//! No step searches, so a small change to the graph moves little.
 
 mod columns;
 mod order;
@@ -19,6 +19,8 @@ mod tracks;
 use super::diagram::Edge;
 
 const MARGIN: f32 = 16.0;
+/// About a screen. What is narrower is left as it falls.
+const COMFORTABLE_WIDTH: f32 = 2400.0;
 /// The distance between parallel edges.
 const EDGE_SPACING: f32 = 9.0;
 
@@ -84,7 +86,7 @@ impl Layout {
         let rows = rows::assign(&graph);
         let order = order::arrange(&graph, &rows);
         let columns = columns::place(&graph, &rows, &order);
-        let ports = ports::place(&graph, &order, &columns);
+        let ports = ports::place(&graph, &rows, &order, &columns);
         tracks::route(&graph, &rows, &order, &columns, &ports)
     }
 }

@@ -4,21 +4,36 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Graph;
 use super::rows::Rows;
+use super::{COMFORTABLE_WIDTH, Graph};
 
 /// Items are numbered with the blocks first and the lanes after them.
 pub(super) struct Order {
     /// The rows that each item passes through.
     pub spans: Vec<Range<usize>>,
-    /// By block. Each child starts in the row below its parent.
+    /// By item. Each child starts in the row below its parent.
     pub children: Vec<Vec<usize>>,
     /// The entry, between the lanes that loop back to it.
     pub top: Vec<usize>,
     /// Every item, after all that lie to its left.
     pub left_to_right: Vec<usize>,
-    /// By edge. None for an edge to the very next row.
+    /// By edge: the top piece of its lane. None for an edge to the very next row.
     pub lane_of: Vec<Option<usize>>,
+}
+
+impl Order {
+    /// The pieces of an edge's lane that pass through `rows`, in the edge's own direction.
+    pub fn pieces(&self, rows: &Rows, graph: &Graph<'_>, edge: usize) -> Vec<usize> {
+        let passed = rows.passed_by(graph, edge);
+        let all = std::iter::successors(self.lane_of[edge], |&piece| self.children[piece].first().copied());
+        let mut pieces: Vec<usize> = all
+            .filter(|&it| self.spans[it].start < passed.end && passed.start < self.spans[it].end)
+            .collect();
+        if rows.goes_back[edge] {
+            pieces.reverse();
+        }
+        pieces
+    }
 }
 
 /// Where a lane hangs: beside a block, under that block's parent, or else alone under a block.
@@ -53,6 +68,8 @@ pub(super) fn arrange(graph: &Graph<'_>, rows: &Rows) -> Order {
         items.extend(blocks.iter().flat_map(|&block| flanked(block)));
     }
     let top: Vec<_> = flanked(0).collect();
+    children.resize(spans.len(), Vec::new());
+    cut_lanes(graph, rows, &mut spans, &mut children);
     let left_to_right = preorder(&top, &children);
     Order { spans, children, top, left_to_right, lane_of }
 }
@@ -67,8 +84,7 @@ fn open_lanes(
     let mut longest_edges = Vec::new();
     let mut shared = FxHashMap::default();
     for (index, edge) in graph.edges.iter().enumerate() {
-        let (from, to) = (rows.of_block[edge.from], rows.of_block[edge.to]);
-        let span = if rows.goes_back[index] { to..from + 1 } else { from + 1..to };
+        let span = rows.passed_by(graph, index);
         if span.is_empty() {
             continue;
         }
@@ -86,12 +102,33 @@ fn open_lanes(
     (lane_of, longest_edges)
 }
 
+/// Lets lanes step aside where a wide part of the graph widens or narrows. Were they straight throughout,
+/// they would hold each wide part clear of the others, and the widths would add up.
+fn cut_lanes(graph: &Graph<'_>, rows: &Rows, spans: &mut Vec<Range<usize>>, children: &mut Vec<Vec<usize>>) {
+    let mut widths = vec![0.0f32; rows.count];
+    graph.sizes.iter().zip(&rows.of_block).for_each(|(size, &row)| widths[row] += size.width);
+    let is_cut = |&row: &usize| {
+        let (narrow, wide) = (widths[row - 1].min(widths[row]), widths[row - 1].max(widths[row]));
+        wide > COMFORTABLE_WIDTH.max(1.3 * narrow)
+    };
+    let cuts: Vec<usize> = (1..rows.count).filter(is_cut).collect();
+    let mut lane = graph.block_count();
+    while let Some(Range { start, end }) = spans.get(lane).cloned() {
+        if let Some(&cut) = cuts.get(cuts.partition_point(|&cut| cut <= start)).filter(|&&cut| cut < end) {
+            (spans[lane].end, children[lane]) = (cut, vec![spans.len()]);
+            spans.push(cut..end);
+            children.push(Vec::new());
+        }
+        lane += 1;
+    }
+}
+
 fn preorder(roots: &[usize], children: &[Vec<usize>]) -> Vec<usize> {
     let mut visited = Vec::with_capacity(children.len());
     let mut stack: Vec<usize> = roots.iter().rev().copied().collect();
     while let Some(item) = stack.pop() {
         visited.push(item);
-        stack.extend(children.get(item).into_iter().flatten().rev());
+        stack.extend(children[item].iter().rev());
     }
     visited
 }

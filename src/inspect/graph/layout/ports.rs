@@ -2,6 +2,7 @@
 
 use super::columns::Columns;
 use super::order::Order;
+use super::rows::Rows;
 use super::{EDGE_SPACING, Graph};
 
 const PORT_SPACING: f32 = 14.0;
@@ -22,18 +23,15 @@ struct Port {
     x: f32,
 }
 
-pub(super) fn place(graph: &Graph<'_>, order: &Order, columns: &Columns) -> Ports {
+pub(super) fn place(graph: &Graph<'_>, rows: &Rows, order: &Order, columns: &Columns) -> Ports {
     let x = &columns.x;
     let reach = |block: usize| {
         let half = (graph.sizes[block].width / 2.0 - PORT_SPACING).max(0.0).floor();
         (x[block] - half, x[block] + half)
     };
     // A lane that goes back passes beside the block, so its port is outermost, and far lanes wrap near ones.
-    let rank = |block: usize, edge: usize, far: f32| match order.lane_of[edge] {
-        Some(lane) if order.spans[lane].contains(&order.spans[block].start) => {
-            (far.total_cmp(&x[block]) as i8, -far)
-        }
-        _ => (0, far),
+    let rank = |block: usize, edge: usize, far: f32| {
+        if rows.goes_back[edge] { (far.total_cmp(&x[block]) as i8, -far) } else { (0, far) }
     };
     let count = graph.edges.len();
     let mut ports = Ports { exit: vec![0.0; count], entry: vec![0.0; count], room: vec![0.0; count] };
@@ -44,7 +42,7 @@ pub(super) fn place(graph: &Graph<'_>, order: &Order, columns: &Columns) -> Port
             exits.push(Port { edges: edges.clone(), rank: (0, 0.0), x: x[block] });
         } else {
             exits.extend(edges.iter().map(|&edge| {
-                let far = x[order.lane_of[edge].unwrap_or(graph.edges[edge].to)];
+                let far = x[*order.pieces(rows, graph, edge).first().unwrap_or(&graph.edges[edge].to)];
                 Port { edges: vec![edge], rank: rank(block, edge, far), x: far }
             }));
         }
@@ -58,7 +56,7 @@ pub(super) fn place(graph: &Graph<'_>, order: &Order, columns: &Columns) -> Port
         let mut entries: Vec<Port> = Vec::new();
         let mut merged = Vec::new();
         for &edge in edges {
-            let far = order.lane_of[edge].map_or(ports.exit[edge], |lane| x[lane]);
+            let far = order.pieces(rows, graph, edge).last().map_or(ports.exit[edge], |&lane| x[lane]);
             let rank = rank(block, edge, far);
             if graph.merges(edge) {
                 let key = (graph.edges[edge].kind, rank.0);

@@ -9,6 +9,14 @@ pub(super) struct Rows {
     pub goes_back: Vec<bool>,
 }
 
+impl Rows {
+    /// The rows that an edge has to get past.
+    pub fn passed_by(&self, graph: &Graph<'_>, edge: usize) -> std::ops::Range<usize> {
+        let (from, to) = (self.of_block[graph.edges[edge].from], self.of_block[graph.edges[edge].to]);
+        if self.goes_back[edge] { to..from + 1 } else { from + 1..to }
+    }
+}
+
 pub(super) fn assign(graph: &Graph<'_>) -> Rows {
     let (postorder, goes_back) = search(graph);
     let forward = |block: usize| {

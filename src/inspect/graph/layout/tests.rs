@@ -30,7 +30,7 @@ fn crossings(layout: &Layout) -> usize {
 }
 
 fn graphs() -> impl Strategy<Value = (Vec<Size>, Vec<(usize, usize)>)> {
-    let size = (60u16..600, 20u16..300)
+    let size = (60u16..1500, 20u16..300)
         .prop_map(|(width, height)| Size { width: width.into(), height: height.into() });
     prop::collection::vec(size, 1..40).prop_flat_map(|sizes| {
         let count = sizes.len();

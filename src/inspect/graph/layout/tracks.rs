@@ -13,6 +13,9 @@ use super::{EDGE_SPACING, Graph, Layout, MARGIN, Point, Rect, Route, Size};
 /// The straight stretch below a block, and the one above a block that holds the arrowhead.
 const STUB: f32 = 10.0;
 const ARROW_ROOM: f32 = 14.0;
+/// A gap with more tracks than this sets them closer.
+const FEW_TRACKS: usize = 6;
+const CROWDED_SPACING: f32 = 5.0;
 const LABEL_HEIGHT: f32 = 16.0;
 
 /// A horizontal line in a gap. Edges that fork or merge there share one.
@@ -96,21 +99,28 @@ pub(super) fn route(
         let (exit, entry) = (ports.exit[index], ports.entry[index]);
         let fork = graph.fans_out(edge.from).then_some(Shared::Source(edge.from));
         let arrival = Shared::Entry(edge.to, entry.to_bits());
-        steps.push(match order.lane_of[index] {
-            None => [gaps.step(below, (exit, entry), None, fork.unwrap_or(arrival)), None],
-            Some(lane) => {
-                let (x, back) = (columns.x[lane], rows.goes_back[index]);
-                [
-                    gaps.step(
-                        below,
-                        (exit, x),
-                        back.then_some(Course::TurnsUp),
-                        fork.unwrap_or(Shared::Lane(lane)),
-                    ),
-                    gaps.step(above, (x, entry), back.then_some(Course::TurnsDown), arrival),
-                ]
+        let (pieces, back) = (order.pieces(rows, graph, index), rows.goes_back[index]);
+        let mut own = Vec::new();
+        if let Some((&first, &last)) = pieces.first().zip(pieces.last()) {
+            let x = &columns.x;
+            own.extend(gaps.step(
+                below,
+                (exit, x[first]),
+                back.then_some(Course::TurnsUp),
+                fork.unwrap_or(Shared::Lane(first)),
+            ));
+            for pair in pieces.windows(2) {
+                let cut = order.spans[pair[usize::from(!back)]].start;
+                // Seen from above, whichever way the edge runs.
+                let course =
+                    if (x[pair[0]] < x[pair[1]]) == back { Course::Leftward } else { Course::Rightward };
+                own.extend(gaps.step(cut, (x[pair[0]], x[pair[1]]), Some(course), Shared::Lane(pair[1])));
             }
-        });
+            own.extend(gaps.step(above, (x[last], entry), back.then_some(Course::TurnsDown), arrival));
+        } else {
+            own.extend(gaps.step(below, (exit, entry), None, fork.unwrap_or(arrival)));
+        }
+        steps.push(own);
         if edge.label.is_some() {
             label_heights[above] = LABEL_HEIGHT / 2.0;
         }
@@ -123,11 +133,10 @@ pub(super) fn route(
     let (mut first_tracks, mut row_tops) = (Vec::new(), Vec::new());
     let mut y = 0.0;
     for (gap, runs) in gaps.runs.iter_mut().enumerate() {
-        first_tracks.push(y + STUB);
-        y += STUB
-            + assign_tracks(runs).saturating_sub(1) as f32 * EDGE_SPACING
-            + ARROW_ROOM
-            + label_heights[gap];
+        let count = assign_tracks(runs);
+        let spacing = if count > FEW_TRACKS { CROWDED_SPACING } else { EDGE_SPACING };
+        first_tracks.push((y + STUB, spacing));
+        y += STUB + count.saturating_sub(1) as f32 * spacing + ARROW_ROOM + label_heights[gap];
         row_tops.push(y);
         y += row_heights[gap];
     }
@@ -142,8 +151,9 @@ pub(super) fn route(
     let routes = graph.edges.iter().zip(steps).enumerate().map(|(index, (edge, steps))| {
         let end = Point { x: ports.entry[index], y: blocks[edge.to].y };
         let mut points = vec![Point { x: ports.exit[index], y: blocks[edge.from].bottom() }];
-        for step in steps.into_iter().flatten() {
-            let y = first_tracks[step.gap] + gaps.runs[step.gap][step.run].track as f32 * EDGE_SPACING;
+        for step in steps {
+            let (first, spacing) = first_tracks[step.gap];
+            let y = first + gaps.runs[step.gap][step.run].track as f32 * spacing;
             points.extend([Point { x: step.from, y }, Point { x: step.to, y }]);
         }
         points.push(end);
