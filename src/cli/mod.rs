@@ -5,6 +5,7 @@ mod ast;
 mod cc;
 mod cfg;
 mod completions;
+mod diff;
 mod disasm;
 mod dwarf;
 mod embed;
@@ -65,6 +66,7 @@ enum Command {
     Roots(roots::Args),
     Sync(sync::Args),
     Verify(verify::Args),
+    Diff(diff::Args),
     Embed(embed::Args),
     Cc(cc::Args),
     Completions(completions::Args),
@@ -95,6 +97,7 @@ pub fn main() -> ExitCode {
         Some(Command::Dwarf(args)) => dwarf::run(&args),
         Some(Command::Ast(args)) => ast::run(&args),
         Some(Command::Sync(args)) => sync::run(&args),
+        Some(Command::Diff(args)) => diff::run(&args),
         Some(Command::Embed(args)) => embed::run(&args),
         Some(Command::Cc(args)) => cc::run(&args),
         Some(Command::Roots(args)) => roots::run(&args),

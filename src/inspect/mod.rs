@@ -4,6 +4,7 @@
 mod binary;
 pub mod code;
 mod cursor;
+pub mod diff;
 pub mod dwarf;
 pub mod elf;
 mod error;

@@ -80,6 +80,11 @@ impl Line {
         self
     }
 
+    #[must_use]
+    pub fn without_links(self) -> Self {
+        Self { links: Vec::new(), ..self }
+    }
+
     /// Cut to `columns` characters, of which the last is then an ellipsis.
     #[must_use]
     pub fn clipped(mut self, columns: usize) -> Self {

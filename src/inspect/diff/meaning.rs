@@ -1,0 +1,82 @@
+//! What an address stands for, told without the address.
+
+use std::hash::{BuildHasher, Hash};
+
+use rustc_hash::FxBuildHasher;
+
+use crate::inspect::{Binary, Symbol, text};
+
+/// A hash of each way to read an address. The end of one array is also the start of whatever follows it,
+/// so two addresses mean the same if either reading agrees.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Meaning {
+    within: u64,
+    end_of: Option<u64>,
+}
+
+impl PartialEq for Meaning {
+    fn eq(&self, other: &Self) -> bool {
+        self.within == other.within || self.end_of.is_some() && self.end_of == other.end_of
+    }
+}
+
+pub(super) fn hash(value: impl Hash) -> u64 {
+    FxBuildHasher.hash_one(value)
+}
+
+impl Meaning {
+    /// `size` is how many bytes are read there, or 0 if only the address is taken.
+    pub(super) fn of(binary: &Binary, address: u64, size: usize) -> Self {
+        let target = binary.stub_target(address).or_else(|| binary.got_entry(address));
+        let (address, size) = target.map_or((address, size), |target| (target, 0));
+        let named = |symbol: &Symbol| hash((stable_name(symbol), address - symbol.address));
+        let symbol = binary.symbol_at(address);
+        let within = match symbol {
+            Some(symbol) if !is_compilers_own(symbol) && !symbol.raw_name().is_empty() => named(symbol),
+            _ => hash(constant_at(binary, address, size)),
+        };
+        let before = address
+            .checked_sub(1)
+            .and_then(|last| binary.global_at(last))
+            .filter(|_| size == 0 && target.is_none());
+        Self { within, end_of: before.filter(|global| global.range().end == address).map(named) }
+    }
+}
+
+/// Data with no name is known by its value, where we can tell how far that goes.
+fn constant_at(binary: &Binary, address: u64, size: usize) -> &[u8] {
+    let is_constant =
+        binary.section_at(address).is_some_and(|section| !section.is_code() && !section.is_writable());
+    let bytes = if is_constant { binary.bytes_from(address) } else { &[] };
+    let holds_address = size == 8
+        && binary.has_fixed_addresses()
+        && binary.pointer_at(address).is_some_and(|it| binary.is_code(it));
+    match (size, binary.global_at(address)) {
+        _ if holds_address => &[],
+        (0, Some(table)) => &bytes[..bytes.len().min((table.range().end - address) as usize)],
+        (0, None) if binary.string_at(address).is_some() || is_letter(bytes) => text::until_nul(bytes),
+        _ => &bytes[..size.min(bytes.len())],
+    }
+}
+
+fn is_letter(bytes: &[u8]) -> bool {
+    matches!(bytes, [b' '..=b'~', 0, ..])
+}
+
+/// The symbol without its version, and without the numbers that a compiler appends to keep local names apart.
+pub(super) fn stable_name(symbol: &Symbol) -> &[u8] {
+    let mut name = symbol.unversioned();
+    while let Some(dot) =
+        memchr::memrchr(b'.', name).filter(|&dot| name[dot + 1..].iter().all(u8::is_ascii_digit))
+    {
+        name = &name[..dot];
+    }
+    name.strip_suffix(b".llvm").unwrap_or(name)
+}
+
+/// Whether the compiler made the symbol up for a constant, which then counts as part of the code that uses it.
+pub(super) fn is_compilers_own(symbol: &Symbol) -> bool {
+    const PREFIXES: [&str; 7] =
+        [".L", "__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "CSWTCH.", "anon.", "GCC_except_table"];
+    PREFIXES.iter().any(|prefix| symbol.raw_name().starts_with(prefix.as_bytes()))
+}
