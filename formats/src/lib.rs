@@ -11,6 +11,7 @@ pub mod origins;
 pub mod record;
 pub mod roots;
 pub mod source;
+pub mod stages;
 pub mod tree;
 
 pub use error::Error;

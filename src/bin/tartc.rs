@@ -1,1 +1,5 @@
-fn main() {}
+//! `tartc`, the Tart compiler.
+
+fn main() -> std::process::ExitCode {
+    tatin_compiler::cli::main()
+}

@@ -16,6 +16,7 @@ pub use elf::marker_object;
 
 use crate::flow::{self, Linkage, Unit, passes};
 use function::Target;
+pub use function::native_features;
 use imports::Imports;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

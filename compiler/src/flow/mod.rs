@@ -17,6 +17,7 @@ mod function;
 pub mod graph;
 mod instruction;
 pub mod listing;
+pub mod lower;
 mod object;
 mod operands;
 pub mod passes;

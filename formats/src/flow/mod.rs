@@ -157,7 +157,9 @@ impl<'a> Entry<'a> {
 
 /// The functions of a [`SECTION`].
 pub fn functions(section: &[u8]) -> impl Iterator<Item = Result<Entry<'_>, Error>> {
-    record::records(section).map(|record| {
+    let is_tree =
+        |record: &Result<Record<'_>, Error>| record.as_ref().is_ok_and(|it| it.is(crate::stages::FORMAT));
+    record::records(section).filter(move |record| !is_tree(record)).map(|record| {
         let record = record?;
         let mut reader = Reader(&section[record.offset + record::HEADER_SIZE..record.end()]);
         match (record.format == FORMAT, Codec::decode(&mut reader), Codec::decode(&mut reader)) {

@@ -1,0 +1,137 @@
+//! Unqualified names, and who may use what they find.
+
+use super::Meaning;
+use super::selection::Access;
+use crate::analysis::report::suggest;
+use crate::analysis::{Analyzer, Builtin, Def, Expr, ExprData, Modifiers, Symbol};
+
+impl<'a> Analyzer<'a> {
+    pub(in crate::analysis) fn look_up(&mut self, name: &'a str) -> Meaning<'a> {
+        self.look_up_declared(name).unwrap_or_else(|| self.module_or_package(name))
+    }
+
+    /// What `name` means short of an implicit import.
+    pub(in crate::analysis) fn look_up_declared(&mut self, name: &'a str) -> Option<Meaning<'a>> {
+        if let Some(constant) =
+            self.context.bare_enum.and_then(|def| self.members(def).named(name).first().copied())
+        {
+            return Some(self.meaning_of(&[Symbol::Def(constant)], Access::Bare));
+        }
+        let mut scopes =
+            std::iter::successors(self.context.scope.as_deref(), |scope| scope.parent.as_deref());
+        match scopes.find_map(|scope| scope.names.borrow().get(name).map(|&(meaning, _)| meaning)) {
+            Some(Meaning::Local(local)) => return Some(Meaning::Value(self.read(local))),
+            Some(meaning) => return Some(meaning),
+            None if name == "self" && self.context.receiver.is_some() => {
+                return self.own_receiver().map(Meaning::Value);
+            }
+            None => {}
+        }
+        for def in self.context.def.outward() {
+            if let Some(parameter) = self.template_parameter(def, name) {
+                return Some(parameter);
+            }
+            if def.is_function() || def.is_template() {
+                continue;
+            }
+            let mut symbols = self.own_symbols(def, name);
+            if symbols.is_empty() && def.is_type() {
+                if def.name == name {
+                    return Some(Meaning::Type(self.type_of(def)));
+                }
+                symbols = self.member_symbols(def, name);
+            }
+            if !symbols.is_empty() {
+                return Some(self.meaning_of(&symbols, Access::Bare));
+            }
+        }
+        Builtin::named(name).map(|builtin| self.meaning_of(&[Symbol::Builtin(builtin)], Access::Bare))
+    }
+
+    /// `self`, placed at the current site.
+    pub(in crate::analysis) fn own_receiver(&self) -> Option<Expr<'a>> {
+        self.context.receiver.map(|receiver| self.alloc(ExprData { site: self.context.site, ..*receiver }))
+    }
+
+    pub(super) fn module_or_package(&mut self, path: &'a str) -> Meaning<'a> {
+        match self.implicit_import(path) {
+            Some(symbols) => self.meaning_of(&symbols, Access::Static),
+            None => Meaning::Unknown(path),
+        }
+    }
+
+    pub(super) fn report_unknown(&mut self, path: &'a str) -> Expr<'a> {
+        if self.lacks_a_module {
+            return self.poison();
+        }
+        if path == "self" {
+            return self.error("there is no `self` here: this is not an instance member");
+        }
+        if path == "byte" {
+            return self
+                .report(self.diagnostic("the type `byte` is not supported").help("write `ubyte` or `int8`"));
+        }
+        let first = path.split('.').next().unwrap_or(path);
+        let near_modules = self.catalog.names_like(path);
+        let is_package = near_modules
+            .iter()
+            .any(|name| name.strip_prefix(first).is_some_and(|rest| rest.starts_with('.')));
+        if is_package && first != path {
+            return self.report(suggest(
+                self.diagnostic(format!("there is no module `{path}`")),
+                path,
+                near_modules,
+            ));
+        }
+        let error = self.diagnostic(format!("cannot find `{first}` here"));
+        let modules = self.catalog.names_like(first);
+        let own = &self.context.def.module.name;
+        if let Some(module) = modules.iter().find(|it| it.rsplit('.').next() == Some(first) && *it != own) {
+            let help = match module.contains('.') {
+                true => format!("add `import {module};`"),
+                false => {
+                    format!("the module `{module}` exports nothing, since no declaration in it has that name")
+                }
+            };
+            return self.report(error.help(help));
+        }
+        let scopes = std::iter::successors(self.context.scope.as_deref(), |scope| scope.parent.as_deref());
+        let mut names: Vec<&str> =
+            scopes.flat_map(|scope| scope.names.borrow().keys().copied().collect::<Vec<_>>()).collect();
+        for def in self.context.def.outward() {
+            names.extend(self.member_names(def));
+        }
+        names.extend(modules.iter().map(|name| name.strip_prefix("tart.core.").unwrap_or(name)));
+        self.report(suggest(error, first, names))
+    }
+
+    pub(in crate::analysis) fn is_accessible(&mut self, def: Def<'a>) -> bool {
+        let here = self.context.def;
+        // Instances of one template share its tree, and each other's secrets.
+        let owner = def.owner().node;
+        if def.has(Modifiers::PRIVATE) {
+            here.outward().any(|outer| outer.node == owner)
+        } else if def.has(Modifiers::PROTECTED) {
+            here.outward().any(|outer| self.ancestors(outer).iter().any(|ancestor| ancestor.node == owner))
+        } else {
+            !def.has(Modifiers::INTERNAL) || here.module.package() == def.module.package()
+        }
+    }
+
+    pub(in crate::analysis) fn check_access(&mut self, def: Def<'a>) {
+        if !self.is_accessible(def) {
+            self.error_about(def, format!("{} `{def}` is {}", def.noun(), def.restriction()));
+        }
+    }
+}
+
+impl Def<'_> {
+    /// In words, why only some code may use it.
+    pub(in crate::analysis) fn restriction(self) -> &'static str {
+        match (self.has(Modifiers::PRIVATE), self.has(Modifiers::PROTECTED)) {
+            (true, _) => "private",
+            (_, true) => "protected",
+            _ => "internal to its package",
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Expressions that name types.
+
+use super::Meaning;
+use crate::analysis::{Analyzer, Builtin, Constant, Qualifier, Ty, TyKind};
+use crate::syntax::kinds as ast;
+
+impl<'a> Analyzer<'a> {
+    pub(in crate::analysis) fn resolve_type(&mut self, node: ast::Expr<'a>) -> Ty<'a> {
+        // A variable or member may be named like a type, as in `let Color:Color`, and must not hide it here.
+        let scope = self.context.scope.take();
+        let bare_enum = self.context.bare_enum.take();
+        let is_name = matches!(node, ast::Expr::Name(_));
+        if !is_name {
+            self.context.scope.clone_from(&scope);
+        }
+        let meaning = match node {
+            ast::Expr::Name(name) => self.at(node, |this| this.look_up_type(name.name())),
+            _ => self.meaning(node, None),
+        };
+        (self.context.scope, self.context.bare_enum) = (scope, bare_enum);
+        self.at(node, |this| this.as_type(meaning))
+    }
+
+    /// Looks `name` up past any variable or property of that name that the innermost type has.
+    fn look_up_type(&mut self, name: &'a str) -> Meaning<'a> {
+        let here = self.context.def;
+        let owner = here.outward().find(|def| def.is_type());
+        let is_data =
+            |owner| self.members(owner).named(name).iter().any(|it| it.is_variable() || it.is_property());
+        self.context.def = owner.filter(|&owner| { is_data }(owner)).map_or(here, |owner| owner.owner());
+        let meaning = self.look_up(name);
+        self.context.def = here;
+        meaning
+    }
+
+    pub(in crate::analysis) fn as_type(&mut self, meaning: Meaning<'a>) -> Ty<'a> {
+        match meaning {
+            Meaning::Type(ty) | Meaning::Pack(ty) => ty,
+            // A template whose parameters all have defaults needs no brackets.
+            Meaning::Templates(templates @ [only])
+                if only.template_parameters().all(|it| it.default().is_some()) =>
+            {
+                self.apply_templates(templates, &[])
+            }
+            _ => self.misused(meaning, "a type").ty,
+        }
+    }
+
+    /// The type of a variable, parameter or property, which must have values.
+    pub(in crate::analysis) fn variable_type_of(&mut self, node: ast::Expr<'a>) -> Ty<'a> {
+        let ty = self.resolve_type(node);
+        if ty == Ty::VOID {
+            return self.at(node, |this| this.error("no variable can be of type `void`")).ty;
+        }
+        if ty.composite().is_some_and(|def| def.is_protocol()) && !self.context.def.owner().is_protocol() {
+            let error = self.at(node, |this| this.diagnostic(format!("protocol `{ty}` has no values")));
+            return self
+                .report(error.help(format!("use it as the bound of a template parameter: `[%T <: {ty}]`")))
+                .ty;
+        }
+        ty
+    }
+
+    pub(super) fn type_form(&mut self, form: ast::TypeForm<'a>) -> Ty<'a> {
+        match form {
+            ast::TypeForm::Primitive(primitive) => Ty::primitive(primitive.name()),
+            ast::TypeForm::AddressOf(address) => {
+                let target = self.resolve_type(address.target());
+                self.address_type(target)
+            }
+            ast::TypeForm::FunctionType(function) => {
+                let signature = function.signature();
+                let parameters = self.parameters(signature.parameters());
+                let result = signature.result().map_or(Ty::VOID, |result| self.resolve_type(result));
+                if let [only] = parameters[..]
+                    && only.arity == crate::analysis::Arity::Pack
+                {
+                    return self.library_instance("tart.core.Function", &[result, only.ty]);
+                }
+                let types: Vec<_> =
+                    parameters.iter().map(|parameter| self.parameter_type(parameter)).collect();
+                if function.is_static() {
+                    self.intern(TyKind::StaticFn(result.plain(), self.type_list(types)))
+                } else {
+                    self.function_type(result, &types)
+                }
+            }
+            ast::TypeForm::Qualified(qualified) => {
+                self.resolve_type(qualified.ty()).qualified(match qualified.qualifier() {
+                    "readonly" => Qualifier::Readonly,
+                    "immutable" => Qualifier::Immutable,
+                    "mutable" => Qualifier::Mutable,
+                    _ => Qualifier::Plain,
+                })
+            }
+            ast::TypeForm::TypeVariable(variable) => {
+                let error = self.diagnostic("a nested template pattern is not supported");
+                self.report(error.help(format!(
+                    "declare `%{0}` in the square brackets, and write `{0}` here",
+                    variable.name()
+                )))
+                .ty
+            }
+        }
+    }
+
+    pub(super) fn apply_builtin(&mut self, builtin: Builtin, arguments: &[Ty<'a>]) -> Ty<'a> {
+        let is_count = |ty: Ty<'_>| match ty.kind() {
+            TyKind::Value(Constant::Integer(count)) => (0..=i128::from(u32::MAX)).contains(&count),
+            kind => matches!(kind, TyKind::Variable(..)),
+        };
+        if arguments.iter().any(|argument| argument.has_error()) {
+            return Ty::ERROR;
+        }
+        let kind = match (builtin, arguments) {
+            (_, [first, ..]) if matches!(first.kind(), TyKind::Value(_)) => {
+                return self.error("expected a type, found a value").ty;
+            }
+            (Builtin::Address, [target]) => TyKind::Address(target.plain()),
+            (Builtin::FlexibleArray, [element]) => TyKind::FlexibleArray(element.plain()),
+            (Builtin::TypeLiteral, [ty]) => TyKind::TypeLiteral(ty.plain()),
+            (Builtin::NativeArray, &[element, count]) if is_count(count) => {
+                TyKind::NativeArray(element.plain(), count)
+            }
+            (Builtin::NativeArray, _) => {
+                return self.error("`NativeArray` takes a type and a constant count").ty;
+            }
+            _ => return self.error("this takes one template argument").ty,
+        };
+        self.intern(kind)
+    }
+}

@@ -1,0 +1,145 @@
+//! Reading modules out of an archive or an object. Opening one costs its index, and a module its record.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use object::read::archive::{ArchiveFile, ArchiveOffset};
+use object::read::elf::ElfFile64;
+use object::{CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
+use tatin_formats::tree::View;
+use tatin_formats::{AST_SECTION, module};
+
+use crate::syntax::kinds as ast;
+
+const MARKER: &str = "$module";
+
+/// The symbol that a module's object defines, by which an archive's index says where each module is.
+pub fn marker_symbol(module: &str) -> String {
+    format!("{module}{MARKER}")
+}
+
+/// An archive, or a single object. The file stays open, so a rebuild of it does not disturb this build.
+pub struct Library {
+    /// Absolute.
+    pub path: PathBuf,
+    file: Mutex<File>,
+    /// Each module's offset and size in the file.
+    members: BTreeMap<String, (u64, u64)>,
+}
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+impl Library {
+    pub fn open(path: &Path) -> Result<Self, Cause> {
+        if !path.metadata()?.is_file() {
+            return Err("it is not a regular file".into());
+        }
+        let file = File::open(path)?;
+        let (size, data) = (file.metadata()?.len(), ReadCache::new(&file));
+        let module_of = |symbol: &[u8]| Some(str::from_utf8(symbol).ok()?.strip_suffix(MARKER)?.to_owned());
+        let mut members = BTreeMap::new();
+        match object::FileKind::parse(&data) {
+            Ok(object::FileKind::Archive) => {
+                let archive =
+                    ArchiveFile::parse(&data).map_err(|cause| format!("the archive is damaged: {cause}"))?;
+                for symbol in archive.symbols()?.into_iter().flatten() {
+                    let symbol = symbol?;
+                    let Some(name) = module_of(symbol.name()) else { continue };
+                    if archive.is_thin() {
+                        return Err("a thin archive does not hold its modules; make it without `ar T`".into());
+                    }
+                    let member =
+                        archive.member(ArchiveOffset(symbol.offset().0)).map(|member| member.file_range());
+                    let range = member.ok().filter(|&(offset, length)| offset.saturating_add(length) <= size);
+                    let range = range.ok_or_else(|| format!("the archive is damaged: it is cut short, or its index is wrong, at module `{name}`"))?;
+                    members.entry(name).or_insert(range);
+                }
+            }
+            Ok(object::FileKind::Elf64) => {
+                let object = ElfFile64::<Endianness, _>::parse(&data)
+                    .map_err(|cause| format!("the object is damaged: {cause}"))?;
+                let names = object.symbols().filter_map(|symbol| module_of(symbol.name_bytes().ok()?));
+                members.extend(names.map(|name| (name, (0, size))));
+            }
+            _ => return Err("it is neither an archive nor an x86-64 ELF object".into()),
+        }
+        drop(data);
+        Ok(Self { path: super::paths::absolute(path), file: Mutex::new(file), members })
+    }
+
+    pub fn modules(&self) -> impl Iterator<Item = &str> {
+        self.members.keys().map(String::as_str)
+    }
+
+    pub fn has(&self, module: &str) -> bool {
+        self.members.contains_key(module)
+    }
+
+    /// Identifies the object of a module that it has. After `ld -r`, several share one.
+    pub fn member_of(&self, module: &str) -> (u64, u64) {
+        self.members.get(module).copied().unwrap_or_default()
+    }
+
+    /// The object of a module that it has.
+    pub fn object(&self, module: &str) -> io::Result<Vec<u8>> {
+        self.bytes(self.member_of(module))
+    }
+
+    fn bytes(&self, (offset, size): (u64, u64)) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; size as usize];
+        self.file.lock().unwrap_or_else(PoisonError::into_inner).read_exact_at(&mut bytes, offset)?;
+        Ok(bytes)
+    }
+
+    /// The record of a module that it has.
+    pub fn record(&self, module: &str) -> Result<module::Module<'static>, Cause> {
+        let (offset, size) = self.member_of(module);
+        let file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let data = ReadCache::new(&*file);
+        let section = tree_section(data.range(offset, size))?;
+        record_in(&section, module)
+    }
+}
+
+/// The record of `module` in an object.
+pub(super) fn record_of(object: &[u8], module: &str) -> Result<module::Module<'static>, Cause> {
+    record_in(&tree_section(object)?, module)
+}
+
+fn tree_section<'d>(object: impl ReadRef<'d>) -> Result<std::borrow::Cow<'d, [u8]>, Cause> {
+    let object = ElfFile64::<Endianness, _>::parse(object)
+        .map_err(|cause| format!("its object is damaged: {cause}"))?;
+    let stripped = || format!("it has been stripped of `{AST_SECTION}`, the section that importing reads");
+    let stored = object.section_by_name(AST_SECTION).ok_or_else(stripped)?.compressed_data()?;
+    let decoder: Box<dyn Read> = match stored.format {
+        CompressionFormat::None => return Ok(stored.data.into()),
+        CompressionFormat::Zlib => Box::new(flate2::read::ZlibDecoder::new(stored.data)),
+        _ => Box::new(ruzstd::decoding::StreamingDecoder::new(stored.data)?),
+    };
+    let mut bytes = Vec::new();
+    decoder.take(stored.uncompressed_size.min(i32::MAX as u64)).read_to_end(&mut bytes)?;
+    Ok(bytes.into())
+}
+
+fn record_in(section: &[u8], name: &str) -> Result<module::Module<'static>, Cause> {
+    let mut fault = None;
+    for record in module::read_section(section) {
+        match record {
+            Ok(record) if record.info.name == name && record.info.language == super::LANGUAGE => {
+                let is_module =
+                    record.tree.as_ref().is_some_and(|tree| ast::Module::cast(tree.root()).is_some());
+                if !is_module || record.info.build.is_none() || record.info.sources.is_empty() {
+                    return Err("its tree is not one that this version of tartc knows".into());
+                }
+                return Ok(record.into_owned());
+            }
+            Ok(_) => {}
+            Err(cause) => fault = fault.or(Some(cause)),
+        }
+    }
+    Err(fault.map_or("its record is missing".into(), Cause::from))
+}

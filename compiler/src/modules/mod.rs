@@ -1,0 +1,126 @@
+//! Finding modules by name, in source folders, libraries and the cache. Analysis sees each as a [`Module`],
+//! whichever it came from.
+
+mod cache;
+mod catalog;
+mod interface;
+mod library;
+pub mod paths;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+pub use cache::Cache;
+pub use catalog::{Catalog, Failure, Standard};
+pub use library::{Library, marker_symbol};
+use rustc_hash::FxHashSet;
+use tatin_formats::module::Build;
+use tatin_formats::source::{Hash, SourceRecord};
+use tatin_formats::tree::{List, Tree, View};
+
+use crate::diagnostic::SourceFile;
+use crate::syntax::kinds as ast;
+
+/// What a module's record calls its language.
+pub const LANGUAGE: &str = "tart";
+
+pub struct Module {
+    pub name: String,
+    /// For diagnostics.
+    pub file: Arc<SourceFile>,
+    /// As its object records it.
+    pub source: SourceRecord,
+    /// The `parsed` tree.
+    pub tree: Tree<'static>,
+    pub interface: Hash,
+    pub is_standard: bool,
+    /// Where its source is, if it is anywhere.
+    pub on_disk: Option<PathBuf>,
+    /// The library that it was taken from, with its code there.
+    pub packaged: Option<Packaged>,
+    /// The library whose copy of it no longer matches the source.
+    pub supersedes: Option<PathBuf>,
+    /// Its code in the cache, which matches its source but may not match its imports.
+    pub cached: Option<Cached>,
+    main_members: OnceLock<FxHashSet<String>>,
+}
+
+pub struct Packaged {
+    pub library: Arc<Library>,
+    pub build: Build,
+}
+
+pub struct Cached {
+    pub object: Arc<Vec<u8>>,
+    pub build: Build,
+}
+
+impl Module {
+    fn new(
+        name: &str,
+        file: Arc<SourceFile>,
+        source: SourceRecord,
+        tree: Tree<'static>,
+        interface: Hash,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            file,
+            source,
+            tree,
+            interface,
+            is_standard: false,
+            on_disk: None,
+            packaged: None,
+            supersedes: None,
+            cached: None,
+            main_members: OnceLock::new(),
+        }
+    }
+
+    pub fn root(&self) -> ast::Module<'_> {
+        ast::Module::cast(self.tree.root()).expect("a module's root is checked when it is loaded")
+    }
+
+    /// `Point`, for `geo.Point`.
+    pub fn short_name(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+
+    /// `geo`, for `geo.Point`.
+    pub fn package(&self) -> &str {
+        self.name.rsplit_once('.').map_or("", |(package, _)| package)
+    }
+
+    /// Whether a member of a main definition is called `name`, and so has the path that a top-level
+    /// declaration of that name would have.
+    pub fn main_definition_declares(&self, name: &str) -> bool {
+        let names = self.main_members.get_or_init(|| {
+            let inner =
+                declarations(self.root().members()).into_iter().filter_map(|declaration| match declaration {
+                    ast::Declaration::TypeDeclaration(it) if it.name() == self.short_name() => {
+                        Some(it.members())
+                    }
+                    ast::Declaration::Namespace(it) if it.name() == self.short_name() => Some(it.members()),
+                    _ => None,
+                });
+            let named = inner
+                .flat_map(declarations)
+                .flat_map(|it| std::iter::once(it.node()).chain(it.node().children()));
+            named.filter_map(|node| node.text_field("name")).map(String::from).collect()
+        });
+        name != self.short_name() && names.contains(name)
+    }
+}
+
+/// The declarations among `members`, those in groups and in either branch of an `if` included.
+pub fn declarations<'t>(members: List<'t, ast::Member<'t>>) -> Vec<ast::Declaration<'t>> {
+    let nested = |member| match member {
+        ast::Member::Declaration(declaration) => vec![declaration],
+        ast::Member::ModifierGroup(group) => declarations(group.members()),
+        ast::Member::StaticIf(choice) => {
+            [declarations(choice.then()), declarations(choice.otherwise())].concat()
+        }
+    };
+    members.flat_map(nested).collect()
+}
