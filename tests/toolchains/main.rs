@@ -1,1 +1,8 @@
 //! Tests that compare with other compilers and tools, and fail if one is absent.
+
+mod cfg_oracles;
+mod debian;
+mod packaging;
+mod real_binaries;
+#[path = "../support/mod.rs"]
+mod support;
