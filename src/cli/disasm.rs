@@ -76,7 +76,13 @@ pub fn run(args: &Args) -> Outcome {
             binary,
             args,
             function,
-            sources: args.source.then(|| Sources::new(binary, args.source_root.as_deref())),
+            sources: args.source.then(|| {
+                let sources = Sources::new(binary, args.source_root.as_deref());
+                match function {
+                    Some(function) => sources.limited_to(binary.source_files_of(function.range())),
+                    None => sources,
+                }
+            }),
             texts: Mutex::default(),
             address_width: output::address_width(chunks.iter().map(|chunk| chunk.end).max()),
         };

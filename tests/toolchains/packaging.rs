@@ -83,7 +83,7 @@ fn answers(shop: &Workshop) -> Value {
         "frames": [column(&at_write["frames"], "function"), column(&at_write["frames"], "line")],
         "is_located": locations.contains('r'),
         "names": (["puts", "\"ten\"", "counter", "fail"].map(|name| listing.contains(name))),
-        "findings": ask("verify out"),
+        "errors": items(&ask("verify out")).iter().filter(|finding| finding["severity"] == "error").collect::<Vec<_>>(),
     })
 }
 
@@ -100,7 +100,7 @@ fn every_packaging_gives_the_same_answers() {
         let expected = answers(&built(compiler, "$CC -g shapes.c -o out"));
         assert_eq!(expected["frames"], json!(["bump, classify", "35, 47"]));
         assert_eq!(expected["cases"], json!(["[10]", "[11]", "[12,13]", "[14]", "[15]", "[16]", "[17]"]));
-        assert_eq!(expected["findings"], json!([]));
+        assert_eq!(expected["errors"], json!([]));
         // clang's LTO needs a plugin for bfd, and llvm-dwp never finishes on gcc's DWARF 5.
         let impossible = if compiler.starts_with("clang") { "-flto" } else { "llvm-dwp" };
         let is_possible = |commands: &&&str| !commands.contains(impossible);

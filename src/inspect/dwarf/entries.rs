@@ -67,7 +67,7 @@ impl Binary {
                     producer: text(gimli::DW_AT_producer),
                     language: root
                         .unit
-                        .language()
+                        .own_language()
                         .map(|language| language.to_string().replace("DW_LANG_", "")),
                     version: linked.data.encoding.version,
                     member: linked.file.elf.member.clone(),

@@ -303,6 +303,15 @@ impl Binary {
             .collect()
     }
 
+    /// The files that the line tables for the code in `range` name.
+    pub fn source_files_of(&self, range: Range<u64>) -> Vec<SourceFile> {
+        self.debug()
+            .units_covering(range)
+            .into_iter()
+            .flat_map(|unit| unit.files().iter().flatten().cloned())
+            .collect()
+    }
+
     /// Every file that a line table names, sorted. A path appears once for each checksum recorded for it.
     pub fn source_files(&self) -> Vec<SourceFile> {
         let named = self.debug().own_units().filter(|unit| {

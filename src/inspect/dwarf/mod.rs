@@ -83,6 +83,7 @@ pub(crate) struct DebugInfo {
     listed_ranges: OnceLock<RangeMap<UnitId>>,
     unlisted_ranges: OnceLock<RangeMap<UnitId>>,
     variables_by_address: OnceLock<FxHashMap<u64, EntryId>>,
+    common_language: OnceLock<Option<gimli::DwLang>>,
     definitions: Mutex<FxHashMap<String, Option<EntryId>>>,
 }
 
@@ -104,6 +105,7 @@ impl Binary {
                 listed_ranges: OnceLock::new(),
                 unlisted_ranges: OnceLock::new(),
                 variables_by_address: OnceLock::new(),
+                common_language: OnceLock::new(),
                 definitions: Mutex::default(),
             }
         })
@@ -156,6 +158,14 @@ impl DebugInfo {
     /// The definitions found so far for types that a unit only declares.
     fn definitions(&self) -> MutexGuard<'_, FxHashMap<String, Option<EntryId>>> {
         self.definitions.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn common_language(&self) -> Option<gimli::DwLang> {
+        *self.common_language.get_or_init(|| {
+            let languages = self.own_unit_ids().into_iter().filter_map(|id| self.unit(id)?.own_language());
+            let mut languages = languages.filter(|&language| language != gimli::DW_LANG_Mips_Assembler);
+            languages.next().filter(|&first| languages.all(|other| other == first))
+        })
     }
 
     pub fn has_shared_file(&self) -> bool {

@@ -132,19 +132,27 @@ impl<'a> Unit<'a> {
         offsets.binary_search(&(offset as u32)).is_ok()
     }
 
+    /// dwz's partial units name none, so they take the language of the whole program if it has just one.
     pub fn language(self) -> Option<gimli::DwLang> {
-        *self.slot.caches.language.get_or_init(|| match self.root()?.attribute(gimli::DW_AT_language)? {
+        *self
+            .slot
+            .caches
+            .language
+            .get_or_init(|| self.own_language().or_else(|| self.debug.common_language()))
+    }
+
+    pub(super) fn own_language(self) -> Option<gimli::DwLang> {
+        match self.root()?.attribute(gimli::DW_AT_language)? {
+            Raw::Language(
+                gimli::DW_LANG_C89 | gimli::DW_LANG_C99 | gimli::DW_LANG_C11 | gimli::DW_LANG_C17,
+            ) => Some(gimli::DW_LANG_C),
             Raw::Language(language) => Some(language),
             _ => None,
-        })
+        }
     }
 
     pub fn is_c(self) -> bool {
-        const C17: gimli::DwLang = gimli::DwLang(0x2c);
-        matches!(
-            self.language(),
-            Some(gimli::DW_LANG_C | gimli::DW_LANG_C89 | gimli::DW_LANG_C99 | gimli::DW_LANG_C11 | C17)
-        )
+        self.language() == Some(gimli::DW_LANG_C)
     }
 
     pub fn is_skeleton(self) -> bool {

@@ -56,12 +56,27 @@ impl Binary {
             Some(address) => {
                 self.function_at(address).ok_or_else(|| LookupError::not_found("function", query, &[]))
             }
+            None if query == "main"
+                && let Some(own) = self.tart_main() =>
+            {
+                Ok(own)
+            }
             None => find("function", query, &[self.functions()]).or_else(|error| {
                 // Listings print addresses with no prefix.
                 let address = u64::from_str_radix(query, 16).ok().filter(|_| query.len() >= 4);
                 address.and_then(|address| self.function_at(address)).ok_or(error)
             }),
         }
+    }
+
+    /// In a Tart program the symbol `main` belongs to the runtime, and is not what anyone means.
+    fn tart_main(&self) -> Option<&Symbol> {
+        let candidates = if self.has_section(tatin_formats::roots::FRAMES_SECTION) {
+            matches(".main", &[self.functions()])
+        } else {
+            Vec::new()
+        };
+        candidates.first().copied().filter(|_| candidates.len() == 1)
     }
 
     /// The one function that `name` names, without the search for a near name if there is none.
@@ -146,7 +161,7 @@ fn fit_of_name(name: &str, query: &str) -> Option<Fit> {
     let forms = [name, name.trim_end_matches(" const"), bare, generic.trim_end_matches("::")];
     let fit = |form: &str| match form.strip_suffix(query)? {
         "" => Some(Fit::Whole),
-        head if head.ends_with(['.', ':', '/', ' ']) => Some(Fit::Tail),
+        head if head.ends_with(['.', ':', '/', ' ']) || query.starts_with('.') => Some(Fit::Tail),
         head => (head.starts_with("caml") && head.ends_with("__")).then_some(Fit::Tail),
     };
     forms.into_iter().filter_map(fit).min()

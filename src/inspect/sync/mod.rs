@@ -22,7 +22,7 @@ pub use md5_sum::matches_md5;
 pub use text::SourceText;
 
 use super::Binary;
-use super::dwarf::{LineSpan, once_in_parallel};
+use super::dwarf::{LineSpan, SourceFile, once_in_parallel};
 use super::tree::Home;
 use crate::files;
 use crate::inspect::source::read_source;
@@ -209,17 +209,25 @@ impl Sources {
         spans
     }
 
+    /// For a caller that will ask only about `files`, so that no other unit's line table is read.
+    pub fn limited_to(self, files: Vec<SourceFile>) -> Self {
+        self.md5_sums.get_or_init(|| self.sums_of(files));
+        self
+    }
+
     /// The files that line tables name and no record does, with their sums.
     fn md5_sums(&self, binary: &Binary) -> &Md5Sums {
-        once_in_parallel(&self.md5_sums, || {
-            let mut sums = Md5Sums::new();
-            for file in binary.source_files() {
-                if !locate::is_made_up(&file.path) && self.recorded(&file.path).is_none() {
-                    sums.entry(file.path).or_default().extend(file.md5);
-                }
+        once_in_parallel(&self.md5_sums, || self.sums_of(binary.source_files()))
+    }
+
+    fn sums_of(&self, files: Vec<SourceFile>) -> Md5Sums {
+        let mut sums = Md5Sums::new();
+        for file in files {
+            if !locate::is_made_up(&file.path) && self.recorded(&file.path).is_none() {
+                sums.entry(file.path).or_default().extend(file.md5);
             }
-            sums
-        })
+        }
+        sums
     }
 
     /// The name of every file that the binary mentions.

@@ -52,16 +52,19 @@ fn dispatches(
     constants: &[constants::Known],
 ) -> Option<Vec<Dispatch>> {
     let (mut found, mut runs) = (Vec::new(), 0);
-    // Each path is its blocks from the jump backwards.
-    let mut pending = std::collections::VecDeque::from([vec![block]]);
-    while let Some(path) = pending.pop_front() {
+    // Each path is its blocks from the jump backwards, with the table that its shorter form showed.
+    let mut pending = std::collections::VecDeque::from([(vec![block], None)]);
+    while let Some((path, known)) = pending.pop_front() {
         let first = path[path.len() - 1];
-        let dispatch = path::run(body, draft, &path, &constants[first]);
+        let seen = path::run(body, draft, &path, &constants[first]);
+        // On a longer path the index may be a constant, which hides the table.
+        let is_hidden = known.is_some() && seen.as_ref().and_then(Dispatch::table).is_none();
+        let dispatch = if is_hidden { known } else { seen };
         runs += 1;
         let earlier: Vec<usize> =
             draft.predecessors[first].iter().copied().filter(|from| !path.contains(from)).collect();
-        let is_complete =
-            matches!(dispatch, Some(Dispatch::Label(_) | Dispatch::Table(Table { count: Some(_), .. })));
+        let is_complete = is_hidden
+            || matches!(dispatch, Some(Dispatch::Label(_) | Dispatch::Table(Table { count: Some(_), .. })));
         // With its table known, a longer path can only add a bound, which is worth far fewer runs.
         let budget = if dispatch.is_some() { MAX_RUNS / 50 } else { MAX_RUNS };
         if is_complete
@@ -74,7 +77,7 @@ fn dispatches(
                 found.push(dispatch);
             }
         } else {
-            pending.extend(earlier.into_iter().map(|from| [&path[..], &[from]].concat()));
+            pending.extend(earlier.into_iter().map(|from| ([&path[..], &[from]].concat(), dispatch)));
         }
     }
     // Paths that start earlier may see more of the arithmetic on the index; the first says what the cases are.
