@@ -1,1 +1,9 @@
 //! Tests of both programs that need only Rust and `cc`.
+
+mod diff;
+mod embed;
+#[path = "../support/mod.rs"]
+mod support;
+mod sync;
+#[cfg(feature = "gui")]
+mod window;

@@ -4,5 +4,8 @@ mod cfg_oracles;
 mod debian;
 mod packaging;
 mod real_binaries;
+#[cfg(feature = "gui")]
+mod real_window;
+mod records;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,5 +1,6 @@
 //! Compares and aligns the instructions of two functions.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use iced_x86::OpKind;
@@ -10,7 +11,7 @@ use super::Change;
 use super::meaning::{Meaning, hash};
 use crate::inspect::code::Decoded;
 use crate::inspect::code::flow::{Flow, direct_target, is_padding};
-use crate::inspect::{Binary, Instruction, Symbol, Syntax};
+use crate::inspect::{Binary, Instruction, Symbol, SymbolKind, Syntax};
 
 /// After this long, alignment settles for a coarser answer.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -106,8 +107,11 @@ fn steps(binary: &Binary, function: &Symbol) -> (Vec<u64>, Vec<Step>) {
     let index_of = |target: u64| {
         function.range().contains(&target).then(|| addresses.partition_point(|&it| it < target))
     };
+    let mentioned: BTreeSet<u64> =
+        instructions.iter().flat_map(|it| binary.mentions(it)).map(|it| it.address).collect();
+    let is_in_use = |global: &Symbol| mentioned.range(global.range()).next().is_some();
     let mut steps: Vec<Step> =
-        instructions.iter().map(|instruction| step(binary, instruction, index_of)).collect();
+        instructions.iter().map(|instruction| step(binary, instruction, index_of, is_in_use)).collect();
     // A jump table is data, but which case goes where is part of the code.
     if instructions.iter().any(|instruction| binary.flow_of(instruction) == Flow::IndirectJump) {
         let cfg = binary.cfg(function);
@@ -125,11 +129,16 @@ fn steps(binary: &Binary, function: &Symbol) -> (Vec<u64>, Vec<Step>) {
     (addresses, steps)
 }
 
-fn step(binary: &Binary, instruction: &Decoded, index_of: impl Fn(u64) -> Option<usize>) -> Step {
+fn step(
+    binary: &Binary,
+    instruction: &Decoded,
+    index_of: impl Fn(u64) -> Option<usize>,
+    is_in_use: impl Fn(&Symbol) -> bool,
+) -> Step {
     let mut step = Step { form: 0, refers_to: SmallVec::new(), jumps_to: SmallVec::new() };
     let mut refer = |address: u64, size: usize| match index_of(address) {
         Some(index) => step.jumps_to.push((0, index)),
-        None => step.refers_to.push(Meaning::of(binary, address, size)),
+        None => step.refers_to.push(Meaning::of(binary, address, size, &is_in_use)),
     };
     direct_target(instruction).into_iter().for_each(|target| refer(target, 0));
     let mut symbolic = [false; 5];
@@ -138,6 +147,18 @@ fn step(binary: &Binary, instruction: &Decoded, index_of: impl Fn(u64) -> Option
             && instruction.memory_index() == iced_x86::Register::None;
         refer(mention.address, if is_whole_operand { instruction.memory_size().size() } else { 0 });
         symbolic[mention.operand as usize] = true;
+    }
+    // An object has no thread block yet, so there the variable's own address stands in for its offset.
+    let is_thread_local = instruction.segment_prefix() == iced_x86::Register::FS
+        && !binary.kind().is_linked()
+        && binary
+            .global_at(instruction.memory_displacement64())
+            .is_some_and(|it| it.kind == SymbolKind::ThreadLocal);
+    for operand in
+        (0..instruction.op_count()).filter(|&it| is_thread_local && instruction.op_kind(it) == OpKind::Memory)
+    {
+        refer(instruction.memory_displacement64(), 0);
+        symbolic[operand as usize] = true;
     }
     let operand = |index: u32| {
         let number = |number: u64| if symbolic[index as usize] { None } else { Some(number) };

@@ -12,11 +12,16 @@ use crate::inspect::{Binary, Symbol, text};
 pub(super) struct Meaning {
     within: u64,
     end_of: Option<u64>,
+    number: u64,
+    /// In code with fixed addresses, a constant may happen to point into the middle of something.
+    may_be_number: bool,
 }
 
 impl PartialEq for Meaning {
     fn eq(&self, other: &Self) -> bool {
-        self.within == other.within || self.end_of.is_some() && self.end_of == other.end_of
+        self.within == other.within
+            || self.end_of.is_some() && self.end_of == other.end_of
+            || (self.may_be_number || other.may_be_number) && self.number == other.number
     }
 }
 
@@ -25,8 +30,14 @@ pub(super) fn hash(value: impl Hash) -> u64 {
 }
 
 impl Meaning {
-    /// `size` is how many bytes are read there, or 0 if only the address is taken.
-    pub(super) fn of(binary: &Binary, address: u64, size: usize) -> Self {
+    /// `size` is how many bytes are read there, or 0 if only the address is taken. Where something
+    /// else starts, the address can be the end of a global only if that global `is_in_use` too.
+    pub(super) fn of(
+        binary: &Binary,
+        address: u64,
+        size: usize,
+        is_in_use: impl Fn(&Symbol) -> bool,
+    ) -> Self {
         let target = binary.stub_target(address).or_else(|| binary.got_entry(address));
         let (address, size) = target.map_or((address, size), |target| (target, 0));
         let named = |symbol: &Symbol| hash((stable_name(symbol), address - symbol.address));
@@ -35,11 +46,21 @@ impl Meaning {
             Some(symbol) if !is_compilers_own(symbol) && !symbol.raw_name().is_empty() => named(symbol),
             _ => hash(constant_at(binary, address, size)),
         };
+        let is_vacant = symbol.is_none() && constant_at(binary, address, size).is_empty();
         let before = address
             .checked_sub(1)
             .and_then(|last| binary.global_at(last))
             .filter(|_| size == 0 && target.is_none());
-        Self { within, end_of: before.filter(|global| global.range().end == address).map(named) }
+        Self {
+            within,
+            end_of: before
+                .filter(|global| global.range().end == address && (is_vacant || is_in_use(global)))
+                .map(named),
+            number: address,
+            may_be_number: size == 0
+                && binary.has_fixed_addresses()
+                && symbol.map_or(binary.is_code(address), |it| it.address != address),
+        }
     }
 }
 
@@ -51,8 +72,11 @@ fn constant_at(binary: &Binary, address: u64, size: usize) -> &[u8] {
     let holds_address = size == 8
         && binary.has_fixed_addresses()
         && binary.pointer_at(address).is_some_and(|it| binary.is_code(it));
+    let offset = bytes.first_chunk().map(|word| i64::from(i32::from_le_bytes(*word)));
+    let is_jump_table =
+        size == 0 && offset.is_some_and(|offset| binary.is_code(address.wrapping_add_signed(offset)));
     match (size, binary.global_at(address)) {
-        _ if holds_address => &[],
+        _ if holds_address || is_jump_table => &[],
         (0, Some(table)) => &bytes[..bytes.len().min((table.range().end - address) as usize)],
         (0, None) if binary.string_at(address).is_some() || is_letter(bytes) => text::until_nul(bytes),
         _ => &bytes[..size.min(bytes.len())],

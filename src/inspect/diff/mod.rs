@@ -188,7 +188,7 @@ fn contents(binary: &Binary, global: &Symbol) -> (u64, Vec<u8>, Vec<(usize, Mean
             binary.relocated_pointer(place).or_else(|| binary.pointer_at(place).filter(is_plain_pointer))
         {
             word.fill(0);
-            pointers.push((offset, Meaning::of(binary, target, 0)));
+            pointers.push((offset, Meaning::of(binary, target, 0, |_| false)));
         }
         offset += 8;
     }

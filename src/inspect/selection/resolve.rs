@@ -453,7 +453,11 @@ fn element_type(binary: &Binary, ty: EntryId) -> EntryId {
             gimli::DW_TAG_pointer_type | gimli::DW_TAG_reference_type | gimli::DW_TAG_array_type
         )
     };
-    let inner = |die: &Die<'_>| Some(die.unaliased().filter(wraps)?.type_of()?.id());
+    let is_qualifier =
+        |die: &Die<'_>| matches!(die.tag(), gimli::DW_TAG_const_type | gimli::DW_TAG_volatile_type);
+    let inner = |die: &Die<'_>| {
+        Some(Some(*die).filter(is_qualifier).or_else(|| die.unaliased().filter(wraps))?.type_of()?.id())
+    };
     let chain = std::iter::successors(Some(ty), |&ty| inner(&binary.debug().die(ty)?));
     chain.take(MAX_HOPS).last().unwrap_or(ty)
 }
