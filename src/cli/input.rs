@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Outcome, output, progress};
+use super::{No, Outcome, output, progress};
 use crate::inspect::{Access, Binary, Syntax};
+use crate::tart::CompileError;
 
 #[derive(clap::Args)]
 pub struct Input {
@@ -29,7 +30,14 @@ impl Input {
 }
 
 pub fn open(file: &Path, access: Access) -> anyhow::Result<Binary> {
-    Ok(Binary::open(file, access)?)
+    crate::tart::open(file, access).map_err(|error| {
+        let Some(failure) = error.downcast_ref::<CompileError>() else { return error };
+        failure
+            .diagnostics
+            .iter()
+            .for_each(|diagnostic| anstream::eprintln!("{}\n", diagnostic.render(true)));
+        No(failure.to_string()).into()
+    })
 }
 
 pub fn report_damage(binary: &Binary) {

@@ -55,16 +55,9 @@ fn parse_size(text: &str) -> Result<[u16; 2], &'static str> {
 #[cfg(feature = "gui")]
 pub fn run(args: &Args) -> Outcome {
     use crate::gui::{self, Pane, Request};
-    use crate::inspect::{Access, Binary};
 
     // A file that cannot be opened is one line and a status, not a window.
-    for file in args.file.iter().chain(&args.against) {
-        if crate::tart::is_source(file) {
-            crate::tart::require_readable(file)?
-        } else {
-            drop(Binary::open(file, Access::Map)?)
-        }
-    }
+    args.file.iter().chain(&args.against).try_for_each(|file| crate::tart::check(file))?;
     let request = Request {
         file: args.file.clone(),
         goto: args.goto.clone(),

@@ -7,8 +7,9 @@ use std::sync::mpsc::{Receiver, channel};
 use tatin_compiler::diagnostic::Diagnostic;
 
 use super::jobs::{Jobs, Same, Task};
+use crate::inspect::Access;
 use crate::inspect::selection::Program;
-use crate::inspect::{Access, Binary};
+use crate::tart::{self, CompileError};
 use crate::watch::{Stamp, Watch};
 
 pub struct Document {
@@ -34,11 +35,12 @@ pub struct Failure {
     pub message: String,
     /// The compiler's errors, for a Tart source.
     pub diagnostics: Vec<Diagnostic>,
+    sources: Vec<PathBuf>,
 }
 
 impl Failure {
     fn new(error: impl ToString) -> Self {
-        Self { message: error.to_string(), diagnostics: Vec::new() }
+        Self { message: error.to_string(), diagnostics: Vec::new(), sources: Vec::new() }
     }
 }
 
@@ -66,7 +68,7 @@ impl Document {
     }
 
     fn is_tart(&self) -> bool {
-        crate::tart::is_source(&self.path)
+        tart::is_source(&self.path)
     }
 
     pub fn is_loading(&self) -> bool {
@@ -100,8 +102,14 @@ impl Document {
                 self.failure = None;
             }
             Err(failure) => {
-                let labels = failure.diagnostics.iter().flat_map(|diagnostic| &diagnostic.labels);
-                self.watch_sources(labels.map(|label| Stamp::of(label.file.path.as_ref())).collect());
+                self.watch_sources(
+                    failure
+                        .sources
+                        .iter()
+                        .filter(|source| **source != self.path)
+                        .map(|source| Stamp::of(source))
+                        .collect(),
+                );
                 self.failure = Some(Arc::new(failure));
             }
         }
@@ -110,6 +118,12 @@ impl Document {
 }
 
 fn load(path: &Path, source_root: Option<&Path>) -> Result<Program, Failure> {
-    let binary = Binary::open(path, Access::Read).map_err(Failure::new)?;
+    let binary = tart::open(path, Access::Read).map_err(|error| {
+        let failure = Failure::new(format!("{error:#}"));
+        match error.downcast::<CompileError>() {
+            Ok(CompileError { diagnostics, sources, .. }) => Failure { diagnostics, sources, ..failure },
+            Err(_) => failure,
+        }
+    })?;
     Ok(Program::new(binary, source_root))
 }

@@ -117,6 +117,11 @@ impl Binary {
         })
     }
 
+    /// Names the binary after the source that it was just compiled from.
+    pub fn known_as(self, source: &Path) -> Binary {
+        Binary { path: source.to_owned(), ..self }
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

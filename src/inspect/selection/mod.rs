@@ -30,6 +30,8 @@ pub enum Target {
     Place(Position, Option<String>),
     /// A module, by its index, and a node of its parsed tree.
     Node(usize, NodeId),
+    /// A stretch of a module's source, as a node of a later stage has.
+    Span(usize, Span),
     Module(usize),
     Entry(EntryId),
     /// An index into [`Binary::sections`].

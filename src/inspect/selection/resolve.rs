@@ -9,7 +9,7 @@ use tatin_formats::tree::{NodeId, Span};
 use super::{Listing, Program, Selection, Subject, Target};
 use crate::inspect::dwarf::die::{Die, MAX_HOPS};
 use crate::inspect::sync::Mention;
-use crate::inspect::tree::{path_to, path_to_place};
+use crate::inspect::tree::{path_to, path_to_place, path_to_span};
 use crate::inspect::{Binary, EntryId, LookupError, Position, Symbol, Syntax, Variable, text};
 
 /// Entries nest no deeper in any sound file.
@@ -50,7 +50,13 @@ impl Resolver<'_> {
             Target::Place(position, word) => {
                 self.place(self.program.named(position.clone()), word.as_deref())
             }
-            Target::Node(module, node) => self.node(*module, *node),
+            Target::Node(module, node) => self.node(*module, *node, None),
+            Target::Span(module, span) => {
+                let tree = self.binary.modules().get(*module).and_then(|stored| stored.tree.as_ref());
+                if let Some(node) = tree.and_then(|tree| path_to_span(tree.root(), *span).pop()) {
+                    self.node(*module, node, Some(*span));
+                }
+            }
             Target::Module(module) => self.module(*module),
             Target::Entry(entry) => self.entry(*entry),
             Target::Section(index) => {
@@ -269,9 +275,13 @@ impl Resolver<'_> {
         self.found.position = file.map(|file| Position { file, line: 0, column: 0 });
     }
 
-    fn node(&mut self, module: usize, node: NodeId) {
+    /// `part` is a stretch within the node, if that is all that is meant.
+    fn node(&mut self, module: usize, node: NodeId, part: Option<Span>) {
         self.found.subject = Subject::Node;
-        let Some(start) = self.set_node(module, node) else { return };
+        let Some(mut start) = self.set_node(module, node) else { return };
+        if let Some(part) = part {
+            (self.found.span, start.line, start.column) = (Some(part), part.line, part.column);
+        }
         let declarations = &self.binary.modules()[module].info.declarations;
         let spelling = declarations.iter().find(|it| it.node == node).and_then(|it| it.symbol.as_deref());
         if let Some(symbol) = spelling.and_then(|spelling| self.binary.find_symbol(spelling).ok()) {

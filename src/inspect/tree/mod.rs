@@ -1,26 +1,27 @@
 //! The modules that a compiler stored in a binary, with their syntax trees.
 
 mod json;
+mod stages;
 mod walk;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tatin_formats::module::{self, Module, ModuleInfo};
 use tatin_formats::origins::{self, Origins};
 use tatin_formats::record::{Record, records};
+use tatin_formats::stages::StageTree;
 use tatin_formats::tree::Tree;
 use tatin_formats::{AST_SECTION, Error};
 
 pub use json::{JSON_SUFFIX, write_json};
-pub use walk::{Description, describe, path_to, path_to_place, with_depths};
+pub use stages::{PARSED, changes};
+pub use walk::{Description, describe, path_to, path_to_place, path_to_span, with_depths};
 
 use super::dwarf::once_in_parallel;
 use super::{Binary, Kind, Section};
-
-/// The stage that every module with a tree has.
-pub const PARSED: &str = "parsed";
 
 pub struct StoredModule {
     pub info: ModuleInfo,
@@ -54,6 +55,7 @@ impl Home {
 pub(crate) struct StoredModules {
     modules: Vec<StoredModule>,
     faults: Vec<String>,
+    stages: OnceLock<Vec<StageTree<'static>>>,
 }
 
 impl Binary {
@@ -72,15 +74,6 @@ impl Binary {
         let has_tree = self.modules().iter().any(|module| module.tree.is_some());
         let advice = "it stores no syntax tree: build it with tartc or `tatin cc --ast`, or add one with `tatin embed --ast`";
         (!has_tree).then(|| self.module_faults().first().map_or(advice, String::as_str).to_owned())
-    }
-
-    /// A module's trees, each with the name of its stage, in the order in which the compiler made them.
-    pub fn tree_stages<'a>(&'a self, module: &'a StoredModule) -> Vec<(&'a str, &'a Tree<'static>)> {
-        module.tree.iter().map(|tree| (PARSED, tree)).collect()
-    }
-
-    pub fn tree_at<'a>(&'a self, module: &'a StoredModule, stage: &str) -> Option<&'a Tree<'static>> {
-        self.tree_stages(module).into_iter().find(|(name, _)| *name == stage).map(|(_, tree)| tree)
     }
 
     fn stored_modules(&self) -> &StoredModules {
@@ -130,7 +123,7 @@ fn read(binary: &Binary) -> StoredModules {
         }
     }
     faults.iter().for_each(|fault| binary.damage.note(fault.clone()));
-    StoredModules { modules, faults }
+    StoredModules { modules, faults, stages: OnceLock::new() }
 }
 
 fn homes_of(origins: Origins) -> impl Iterator<Item = (String, Home)> {

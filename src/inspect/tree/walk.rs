@@ -89,3 +89,13 @@ pub fn path_to_place(root: Node<'_>, file: u32, line: u32, column: u32) -> Vec<N
         None => Vec::new(),
     }
 }
+
+/// The nodes from `root` down to the smallest one that covers `span`; of several with one extent, the outermost.
+pub fn path_to_span(root: Node<'_>, span: Span) -> Vec<NodeId> {
+    let ends = |it: Span| (std::cmp::Reverse((it.line, it.column)), (it.end_line, it.end_column));
+    let covers = |own: Span| {
+        own.file == span.file && own.line != 0 && ends(own).0 >= ends(span).0 && ends(own).1 >= ends(span).1
+    };
+    let best = root.descendants().filter(|node| covers(node.span())).min_by_key(|node| ends(node.span()));
+    path_to(root, best.unwrap_or(root).id())
+}
