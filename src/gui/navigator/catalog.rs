@@ -220,6 +220,11 @@ impl Item {
         }
     }
 
+    /// Reserved names and those of a C++ or Rust runtime come after a program's own.
+    pub fn place_by_name(&self) -> (bool, bool, &str) {
+        (!self.name.starts_with(char::is_alphabetic), self.name.contains("::"), &self.name)
+    }
+
     pub fn row(&self) -> Row {
         let (name, remark) = self.name.split_at(
             self.name.find("  ").or(self.name.find('(').filter(|&at| at > 0)).unwrap_or(self.name.len()),

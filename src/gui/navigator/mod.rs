@@ -81,7 +81,7 @@ impl Shown {
         let item = |index: &u32| &items[*index as usize];
         match view.order {
             Order::Name if !view.filter.trim().is_empty() => {}
-            Order::Name => rows.par_sort_by(|a, b| item(a).name.cmp(&item(b).name)),
+            Order::Name => rows.par_sort_by_cached_key(|index| item(index).place_by_name()),
             Order::Address => rows.par_sort_by_key(|index| item(index).address),
             Order::Size => rows.par_sort_by_key(|index| std::cmp::Reverse(item(index).size)),
         }

@@ -4,7 +4,10 @@ use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::inspect::{Binary, Symbol, text};
+use crate::inspect::{Binary, Symbol, SymbolKind, text};
+
+/// A smaller number is no pointer, even if something is loaded there.
+const LOWEST_ADDRESS: u64 = 0x10000;
 
 /// A hash of each way to read an address. The end of one array is also the start of whatever follows it,
 /// so two addresses mean the same if either reading agrees.
@@ -44,6 +47,9 @@ impl Meaning {
         let symbol = binary.symbol_at(address);
         let within = match symbol {
             Some(symbol) if !is_compilers_own(symbol) && !symbol.raw_name().is_empty() => named(symbol),
+            Some(symbol) if symbol.kind == SymbolKind::Global => {
+                hash((address - symbol.address, without_pointers(binary, symbol).0))
+            }
             _ => hash(constant_at(binary, address, size)),
         };
         let is_vacant = symbol.is_none() && constant_at(binary, address, size).is_empty();
@@ -75,12 +81,32 @@ fn constant_at(binary: &Binary, address: u64, size: usize) -> &[u8] {
     let offset = bytes.first_chunk().map(|word| i64::from(i32::from_le_bytes(*word)));
     let is_jump_table =
         size == 0 && offset.is_some_and(|offset| binary.is_code(address.wrapping_add_signed(offset)));
-    match (size, binary.global_at(address)) {
+    match size {
         _ if holds_address || is_jump_table => &[],
-        (0, Some(table)) => &bytes[..bytes.len().min((table.range().end - address) as usize)],
-        (0, None) if binary.string_at(address).is_some() || is_letter(bytes) => text::until_nul(bytes),
+        0 if binary.string_at(address).is_some() || is_letter(bytes) => text::until_nul(bytes),
         _ => &bytes[..size.min(bytes.len())],
     }
+}
+
+/// A global's bytes with every pointer blanked, and each pointer's offset and target.
+pub(super) fn without_pointers(binary: &Binary, global: &Symbol) -> (Vec<u8>, Vec<(usize, u64)>) {
+    let mut bytes = binary.bytes_in(global.range()).to_vec();
+    let is_plain_pointer = |&target: &u64| {
+        binary.has_fixed_addresses() && target >= LOWEST_ADDRESS && binary.section_at(target).is_some()
+    };
+    let mut pointers = Vec::new();
+    for (offset, word) in (0..).step_by(8).zip(bytes.chunks_exact_mut(8)) {
+        let place = global.address.wrapping_add(offset as u64);
+        if let Some(target) =
+            binary.relocated_pointer(place).or_else(|| binary.pointer_at(place).filter(is_plain_pointer))
+        {
+            word.fill(0);
+            pointers.push((offset, target));
+        }
+    }
+    // Zeros are the same whether the file holds them or not.
+    bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
+    (bytes, pointers)
 }
 
 fn is_letter(bytes: &[u8]) -> bool {
@@ -102,5 +128,7 @@ pub(super) fn stable_name(symbol: &Symbol) -> &[u8] {
 pub(super) fn is_compilers_own(symbol: &Symbol) -> bool {
     const PREFIXES: [&str; 7] =
         [".L", "__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "CSWTCH.", "anon.", "GCC_except_table"];
-    PREFIXES.iter().any(|prefix| symbol.raw_name().starts_with(prefix.as_bytes()))
+    // tartc numbers its string literals.
+    memchr::memmem::find(symbol.raw_name(), b"$string").is_some()
+        || PREFIXES.iter().any(|prefix| symbol.raw_name().starts_with(prefix.as_bytes()))
 }

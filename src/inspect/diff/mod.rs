@@ -12,7 +12,7 @@ pub use code::{AlignedRow, align};
 
 use super::dwarf::Member;
 use super::{Binary, EntryId, Symbol, TypeLayout};
-use meaning::{Meaning, is_compilers_own, stable_name};
+use meaning::{Meaning, is_compilers_own, stable_name, without_pointers};
 
 #[derive(Clone, Debug)]
 pub struct Difference {
@@ -177,24 +177,10 @@ fn pair_up<S: PartialEq>(
 
 /// A global's size, its bytes with every pointer blanked, and what those point to.
 fn contents(binary: &Binary, global: &Symbol) -> (u64, Vec<u8>, Vec<(usize, Meaning)>) {
-    let mut bytes = binary.bytes_in(global.range()).to_vec();
-    let (mut pointers, mut offset) = (Vec::new(), 0);
-    while let Some(word) = bytes.get_mut(offset..offset + 8) {
-        let place = global.address.wrapping_add(offset as u64);
-        let is_plain_pointer = |&target: &u64| {
-            binary.has_fixed_addresses() && target >= 0x10000 && binary.section_at(target).is_some()
-        };
-        if let Some(target) =
-            binary.relocated_pointer(place).or_else(|| binary.pointer_at(place).filter(is_plain_pointer))
-        {
-            word.fill(0);
-            pointers.push((offset, Meaning::of(binary, target, 0, |_| false)));
-        }
-        offset += 8;
-    }
-    // Zeros are the same whether the file holds them or not.
-    bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
-    (global.size, bytes, pointers)
+    let (bytes, pointers) = without_pointers(binary, global);
+    let meanings =
+        pointers.into_iter().map(|(offset, target)| (offset, Meaning::of(binary, target, 0, |_| false)));
+    (global.size, bytes, meanings.collect())
 }
 
 /// What matters of a layout, without the entries that it happens to be described by.

@@ -78,7 +78,9 @@ impl Binary {
             let own = self.objects.iter().any(|object| object.has_section(flow::SECTION));
             for file in self.objects.iter().chain(self.debug_file().filter(|_| !own)) {
                 for bytes in file.sections_named(flow::SECTION).map(|section| file.data(section)) {
-                    for (record, entry) in tatin_formats::record::records(bytes).zip(flow::functions(bytes)) {
+                    let records = tatin_formats::record::records(bytes)
+                        .filter(|it| !it.as_ref().is_ok_and(|it| it.is(tatin_formats::stages::FORMAT)));
+                    for (record, entry) in records.zip(flow::functions(bytes)) {
                         if let (Some(entry), Ok(record)) = (self.readable(flow::SECTION, entry), record) {
                             index
                                 .entry(entry.code_hash)

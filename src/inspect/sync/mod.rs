@@ -321,10 +321,20 @@ impl Sources {
                 State::Packaged
             }
             (Some(Evidence::Md5) | None, _) if locate::is_of_toolchain(file) => State::Packaged,
+            (None, _) if self.is_of_compilers_library(file) => State::Packaged,
             (Some(_), None) => State::Missing,
             (None, _) => State::Unrecorded,
         };
         (status, text)
+    }
+
+    /// A module of templates gives code to others without being linked itself, and so brings no record.
+    fn is_of_compilers_library(&self, file: &str) -> bool {
+        let top_folder =
+            |file: &str| file.split_once('/').map(|(top, _)| top.to_owned()).filter(|top| !top.is_empty());
+        let mut built_in = self.recorded.iter().filter(|recorded| recorded.home == Home::Compiler);
+        top_folder(file)
+            .is_some_and(|top| built_in.any(|recorded| top_folder(&recorded.file).as_ref() == Some(&top)))
     }
 
     /// Whether `home` is a library of whose own sources none is here.

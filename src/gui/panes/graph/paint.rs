@@ -185,7 +185,12 @@ impl Painting<'_> {
             }
             row.line.set(self.ui, &self.font(), self.text_corner(index, number)).paint(&self.painter);
             let signs = [
-                (row.is_safepoint, SAFEPOINT_SIGN, Tone::Register, place.right_center()),
+                (
+                    row.is_safepoint,
+                    SAFEPOINT_SIGN,
+                    Tone::Register,
+                    place.right_center() + vec2(7.0 * zoom, 0.0),
+                ),
                 (row.is_new, "+", Tone::Good, place.left_center() - vec2(6.0 * zoom, 0.0)),
             ];
             for (_, sign, tone, centre) in signs.into_iter().filter(|sign| sign.0) {
