@@ -56,6 +56,8 @@ pub struct Analyzer<'a> {
     /// The contexts of closures that wait for their expected type.
     suspended: Vec<Context<'a>>,
     next_id: u32,
+    /// How many macros have been expanded since the last call that the code at hand wrote itself.
+    nested_expansions: u32,
     used_labels: FxHashSet<Label>,
     types: FxHashMap<TyKind<'a>, Ty<'a>>,
     instances: FxHashMap<(Def<'a>, &'a [Ty<'a>]), Def<'a>>,
@@ -94,6 +96,7 @@ impl<'a> Analyzer<'a> {
             context: Context::of(root, None),
             suspended: Vec::new(),
             next_id: 0,
+            nested_expansions: 0,
             used_labels: FxHashSet::default(),
             types: FxHashMap::default(),
             instances: FxHashMap::default(),

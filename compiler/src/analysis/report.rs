@@ -25,6 +25,9 @@ impl<'a> Analyzer<'a> {
 
     /// Records `diagnostic` with the instantiations and expansions that led to it.
     pub(super) fn report(&mut self, mut diagnostic: Diagnostic) -> Expr<'a> {
+        if self.has_run_away {
+            return self.poison();
+        }
         let origins: Vec<_> = std::iter::successors(self.context.origin, |origin| origin.outer).collect();
         for (index, origin) in origins.iter().enumerate() {
             if index < SHOWN_ORIGINS - 1 || index + 1 == origins.len() {

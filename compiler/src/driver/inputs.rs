@@ -72,8 +72,6 @@ impl Inputs {
         let folder = paths::folder_of(&file).to_owned();
         if catalog.name_of(&file).is_none() {
             catalog.roots.insert(if self.modules.is_empty() { 0 } else { catalog.roots.len() }, folder);
-        } else if self.modules.is_empty() && !catalog.roots.contains(&folder) {
-            catalog.roots.push(folder);
         }
         let name = catalog.name_of(&file).ok_or_else(|| unreadable(&file, "its name is not a module's"))?;
         if Catalog::is_standard(&name) {

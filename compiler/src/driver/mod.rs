@@ -150,7 +150,7 @@ impl Job<'_> {
             match module.map(|module| module.supersedes.clone().zip(module.on_disk.clone())) {
                 Ok(Some((library, source))) => self.report_stale(
                     &name,
-                    &library,
+                    &library.path,
                     &format!("{} has changed", paths::shown(&source)),
                     "the source",
                 ),
@@ -192,6 +192,11 @@ impl Job<'_> {
     }
 
     fn program(&mut self, entry_module: Option<&str>) -> Result<Program, Failure> {
+        // The main file's folder is a root even if it is also a package under another.
+        let main = self.inputs.modules.first().and_then(|name| self.catalog.given.get(name));
+        let folder = main.map(|main| paths::folder_of(main).to_owned());
+        let folder = folder.filter(|folder| !self.catalog.roots.contains(folder));
+        self.catalog.roots.extend(folder);
         let built = self.compile(Reach::Program)?;
         Program::assemble(&self.catalog, &built, entry_module, &self.inputs, self.options)
     }

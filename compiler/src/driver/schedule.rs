@@ -118,7 +118,7 @@ impl<'c> Schedule<'c> {
         });
     }
 
-    fn misfit(&self, build: &Build) -> Option<Misfit> {
+    fn misfit(&self, module: &Module, build: &Build) -> Option<Misfit> {
         if build.abi != BUILD_HASH {
             return Some(Misfit::Compiler);
         }
@@ -128,6 +128,8 @@ impl<'c> Schedule<'c> {
             let what = match (self.catalog.find(&import.module), import.interface) {
                 (Ok(None), None) => return None,
                 (Ok(None), Some(_)) => "is gone",
+                // A library keeps the meaning that its names had.
+                (Ok(Some(_)), None) if module.packaged.is_some() => return None,
                 (Ok(Some(_)), None) => "is new",
                 (Ok(Some(now)), Some(then))
                     if now.interface == then && import.bodies.is_none_or(|hash| hash == now.source.hash) =>
@@ -179,7 +181,7 @@ impl<'c> Schedule<'c> {
     fn obtain<'s>(&'s self, scope: &rayon::Scope<'s>, module: Arc<Module>) -> Built {
         let mut misfit = None;
         if let Some(packaged) = &module.packaged {
-            misfit = self.misfit(&packaged.build).filter(|_| !module.is_standard);
+            misfit = self.misfit(&module, &packaged.build).filter(|_| !module.is_standard);
             if misfit.is_none() {
                 return self.follow(scope, &module, &packaged.build, "library".into());
             }
@@ -191,12 +193,12 @@ impl<'c> Schedule<'c> {
         let mut why = match (&misfit, &module.supersedes) {
             (Some(misfit), _) if module.on_disk.is_none() => format!("from its stored tree: {misfit}"),
             (Some(misfit), _) => misfit.to_string(),
-            (None, Some(library)) => format!("changed since {} was built", paths::shown(library)),
+            (None, Some(library)) => format!("changed since {} was built", paths::shown(&library.path)),
             (None, None) if self.catalog.cache.is_none() => "the cache is off".into(),
             (None, None) => "new or changed".into(),
         };
         if let Some(cached) = module.cached.as_ref().or(rebuilt_before.as_ref().map(|(cached, _)| cached)) {
-            match self.misfit(&cached.build) {
+            match self.misfit(&module, &cached.build) {
                 None => {
                     return Built {
                         code: Some(cached.object.clone()),

@@ -5,6 +5,9 @@ use crate::analysis::context::Context;
 use crate::analysis::expressions::Meaning;
 use crate::analysis::{Analyzer, Arity, Expr, ExprKind, Ty};
 
+/// How many expansions one call of a macro may lead to.
+const MOST_NESTED_EXPANSIONS: u32 = 100_000;
+
 impl<'a> Analyzer<'a> {
     /// The body is analysed in the macro's own scope, with each parameter standing for the caller's
     /// analysed argument. That is what makes the expansion hygienic.
@@ -19,6 +22,13 @@ impl<'a> Analyzer<'a> {
             .take_while(|it| it.def.is_macro());
         if expansions.any(|origin| origin.def == def) || self.is_too_deep() {
             return self.error_about(def, format!("the macro `{def}` expands to itself"));
+        }
+        let is_nested = self.context.def.is_macro();
+        self.nested_expansions = if is_nested { self.nested_expansions + 1 } else { 0 };
+        match self.nested_expansions {
+            MOST_NESTED_EXPANSIONS => return self.error("the expansion of this macro is too large"),
+            count if count > MOST_NESTED_EXPANSIONS => return self.poison(),
+            _ => {}
         }
         let Some(block) = def.block() else { return self.poison() };
         let signature = self.signature(def);

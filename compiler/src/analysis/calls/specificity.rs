@@ -113,7 +113,7 @@ impl<'a> Analyzer<'a> {
             (Some(one), Some(other)) => self.asks_as_much(one, other),
             (Some(_), None) => false,
             (None, Some((instance, index))) => match instance.form(index) {
-                Form::Below(bound) => {
+                Form::Below(bound) if !one.pattern.has_variables() => {
                     let bound = self.within(instance, |this| this.resolve_type(bound));
                     self.is_subtype(one.ty, bound)
                 }

@@ -1,9 +1,12 @@
 //! Imports, and the names that a scope offers through them.
 
+use std::sync::Arc;
+
 use tatin_formats::tree::View;
 
 use crate::analysis::report::suggest;
 use crate::analysis::{Analyzer, Builtin, Def, DefKind, Symbol};
+use crate::modules::Library;
 use crate::syntax::kinds as ast;
 
 impl Builtin {
@@ -86,22 +89,20 @@ impl<'a> Analyzer<'a> {
     fn resolve_import(&mut self, import: ast::Import<'a>) -> &'a [Symbol<'a>] {
         let path: Vec<&str> = import.path().split('.').collect();
         let mut failure = None;
-        let [_, package, core] = self.implicit_prefixes();
-        for prefix in [Some(String::new()), None, package, core].into_iter().enumerate() {
+        let builtin = Builtin::named(path[0]).map(|builtin| vec![Symbol::Builtin(builtin)]);
+        for prefix in self.implicit_prefixes(import.path()) {
             for length in 1..=path.len() {
-                let start = match &prefix {
-                    (1, _) if length == 1 => {
-                        Builtin::named(path[0]).map(|builtin| vec![Symbol::Builtin(builtin)])
-                    }
-                    (_, Some(prefix)) => self.exported(&format!("{prefix}{}", path[..length].join("."))),
-                    (_, None) => None,
-                };
+                let start = self.exported(&format!("{prefix}{}", path[..length].join(".")));
+                let start = start.or_else(|| builtin.clone().filter(|_| length == 1));
                 match start.map(|start| self.follow(start, &path, length)) {
                     Some(Ok(symbols)) => return self.accept_import(import, &symbols),
                     Some(Err(error)) => failure = failure.or(Some(error)),
                     None => {}
                 }
             }
+        }
+        if self.lacks_a_module {
+            return &[];
         }
         let error = failure.unwrap_or_else(|| {
             let error = self.diagnostic(format!("there is no module `{}`", import.path()));
@@ -152,23 +153,36 @@ impl<'a> Analyzer<'a> {
         Ok(symbols)
     }
 
-    /// What goes before a name that is imported implicitly: nothing, the current package, and `tart.core`.
-    /// The standard library sees only itself, so that a program's modules cannot change what it means.
-    fn implicit_prefixes(&self) -> [Option<String>; 3] {
+    /// What may go before `name` to make a module's: nothing, the current package, or `tart.core`. In a
+    /// library those two come first, so that a program's modules cannot change what the library means.
+    fn implicit_prefixes(&self, name: &str) -> Vec<String> {
         let module = self.context.def.module;
-        let package = Some(module.package()).filter(|package| !package.is_empty());
-        [Some(String::new()), package.map(|package| format!("{package}.")), Some("tart.core.".into())]
+        let package =
+            Some(module.package()).filter(|package| !package.is_empty()).map(|package| format!("{package}."));
+        let mut prefixes: Vec<_> =
+            [Some(String::new()), package, Some("tart.core.".into())].into_iter().flatten().collect();
+        let is_foreign = |library: &Arc<Library>| !name.contains('.') && !library.has(name);
+        if module
+            .packaged
+            .as_ref()
+            .map(|it| &it.library)
+            .or(module.supersedes.as_ref())
+            .is_some_and(is_foreign)
+        {
+            prefixes.rotate_left(1);
+        }
+        prefixes
     }
 
     /// The main definitions of the module that `name` means with no import.
     pub(in crate::analysis) fn implicit_import(&mut self, name: &str) -> Option<Vec<Symbol<'a>>> {
-        let prefixes = self.implicit_prefixes().into_iter().flatten();
+        let prefixes = self.implicit_prefixes(name).into_iter();
         prefixes
             .filter_map(|prefix| self.exported(&format!("{prefix}{name}")))
             .find(|symbols| !symbols.is_empty())
     }
 
-    /// The main definitions of a module, if it exists.
+    /// The main definitions of a module, if it exists. The standard library sees only itself.
     fn exported(&mut self, name: &str) -> Option<Vec<Symbol<'a>>> {
         if self.context.def.module.is_standard && !name.starts_with("tart.") {
             return None;

@@ -208,6 +208,8 @@ impl<'a> Analyzer<'a> {
             Synthesized::EnumToString => "toString",
             Synthesized::Initializer => "__initialize",
             Synthesized::Main => "__start",
+            // A module and its main definition have one name.
+            Synthesized::Describe if parent.parent.is_none() => "__describeModule",
             Synthesized::Describe => "__describe",
         };
         let def = self.new_def(

@@ -85,8 +85,7 @@ impl<'a> Analyzer<'a> {
         }
         let size = arguments.iter().fold(0, |size, argument| argument.size().saturating_add(size));
         if size > LARGEST_INSTANCE || self.is_too_deep() {
-            self.has_run_away = true;
-            self.error(format!("instantiating `{template}` does not end: each instance needs a larger one"));
+            self.report_runaway();
             return None;
         }
         let instance =
@@ -96,6 +95,23 @@ impl<'a> Analyzer<'a> {
             self.note_use(instance);
         }
         Some(instance)
+    }
+
+    /// The instances on the way have names too long to show, so only the two ends of the chain are.
+    fn report_runaway(&mut self) {
+        let origins = std::iter::successors(self.context.origin, |origin| origin.outer);
+        let mut sites = [self.context.site]
+            .into_iter()
+            .chain(origins.map(|origin| origin.site))
+            .filter(|site| !site.module.is_standard);
+        let error = sites
+            .next()
+            .unwrap_or(self.context.site)
+            .error("this instantiation does not end: each instance needs a larger one");
+        let error = sites.last().into_iter().fold(error, |error, first| first.label(error, "it starts here"));
+        if !std::mem::replace(&mut self.has_run_away, true) {
+            self.diagnostics.push(error);
+        }
     }
 
     pub(in crate::analysis) fn is_too_deep(&self) -> bool {

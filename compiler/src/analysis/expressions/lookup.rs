@@ -64,14 +64,14 @@ impl<'a> Analyzer<'a> {
         if self.lacks_a_module {
             return self.poison();
         }
-        if path == "self" {
+        let first = path.split('.').next().unwrap_or(path);
+        if first == "self" {
             return self.error("there is no `self` here: this is not an instance member");
         }
         if path == "byte" {
             return self
                 .report(self.diagnostic("the type `byte` is not supported").help("write `ubyte` or `int8`"));
         }
-        let first = path.split('.').next().unwrap_or(path);
         let near_modules = self.catalog.names_like(path);
         let is_package = near_modules
             .iter()

@@ -33,11 +33,8 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
             }
             None => Dispatch::Direct(function),
         };
-        if !matches!(target, Dispatch::Direct(_))
-            && !self.unit.work.is_speculating()
-            && !self.unit.root.module.is_standard
-        {
-            self.unit.out.facts.dispatches.insert(self.unit.analyzer.function_symbol(function));
+        if !matches!(target, Dispatch::Direct(_)) {
+            self.unit.note_dispatch(function);
         }
         let entry = match target {
             Dispatch::Direct(function) => return self.call_direct(function, values, arguments, result),

@@ -19,6 +19,7 @@ pub(super) struct Survey<'a> {
     /// The variables that a closure captures, and that can change. The rest are captured by value.
     pub shared: FxHashSet<Local<'a>>,
     pub globals: Vec<Def<'a>>,
+    pub callees: Vec<Def<'a>>,
 }
 
 /// The variables that a closure holds, with their offsets in its object.
@@ -66,6 +67,7 @@ impl<'a> Survey<'a> {
                     survey.shared.extend(free_variables(inner).into_iter().filter(can_change));
                 }
                 ExprKind::Global(global) => survey.globals.push(global),
+                ExprKind::Call { function, .. } => survey.callees.push(function),
                 _ => {}
             }
         }

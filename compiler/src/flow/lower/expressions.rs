@@ -6,9 +6,23 @@ use super::places::Val;
 use crate::analysis::{self as typed, Constant, Expr, ExprKind, Intrinsic, Ty, TyKind};
 use crate::flow::{Base, Binary, Comparison, Conversion, Flexible, Place, Type, Unary, Value};
 
+/// The most expressions in a function and its closures.
+const LARGEST_FUNCTION: u32 = 3_000_000;
+
 impl<'a> FunctionLowering<'_, '_, 'a> {
     pub fn value(&mut self, expr: Expr<'a>) -> Val {
-        self.at(expr.site, |this| this.value_here(expr))
+        self.family.size += 1;
+        if self.family.size < LARGEST_FUNCTION {
+            return self.at(expr.site, |this| this.value_here(expr));
+        }
+        if self.family.size == LARGEST_FUNCTION {
+            let def = self.family.def;
+            self.unit.analyzer.error_in(
+                def,
+                format!("`{def}` is too large, once its macros and `finally` blocks are copied"),
+            );
+        }
+        self.zero(expr.ty)
     }
 
     pub fn scalar(&mut self, expr: Expr<'a>) -> Value {

@@ -17,6 +17,8 @@ pub(super) struct Family<'a> {
     /// The variables that live in heap cells, since a closure shares them.
     pub shared: FxHashSet<Local<'a>>,
     pub closure_count: u32,
+    /// How many expressions have been lowered. A macro's argument and a `finally` count once for each copy.
+    pub size: u32,
     /// The nodes of the `parsed` body, by span. Analysis saw the `rewritten` one, whose ids differ.
     nodes: FxHashMap<Span, u32>,
 }
@@ -42,6 +44,12 @@ impl<'l, 'a> Lowering<'l, 'a> {
         let survey = Survey::of(body);
         let is_faulty = self.analyzer.diagnostics[errors..].iter().any(|diagnostic| diagnostic.is_error());
         if is_faulty || survey.has_error || (linkage == Linkage::InlineOnly && survey.has_closures) {
+            // The instances that it uses may have faults of their own to report.
+            for callee in survey.callees.into_iter().filter(|callee| is_faulty && callee.is_in_instance()) {
+                if self.analyzer.has_body(callee) && !self.analyzer.signature(callee).has_error() {
+                    self.function(callee);
+                }
+            }
             if !is_faulty
                 && survey.has_error
                 && self.analyzer.error_count() == 0
@@ -67,7 +75,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
                 .initialized_from
                 .extend(survey.globals.iter().map(|global| global.module.name.clone()));
         }
-        let mut family = Family { def, linkage, shared: survey.shared, closure_count: 0, nodes };
+        let mut family = Family { def, linkage, shared: survey.shared, closure_count: 0, size: 0, nodes };
         let is_hidden = matches!(def.kind, DefKind::Synthesized(Synthesized::Main));
         let position = if is_hidden { Position::NONE } else { self.position(def.site()) };
         let mut function =

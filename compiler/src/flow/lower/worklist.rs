@@ -26,6 +26,7 @@ pub(super) struct Worklist<'a> {
     speculative: Vec<(Job<'a>, Trail<'a>)>,
     inlinable: Vec<Def<'a>>,
     done: FxHashSet<Job<'a>>,
+    dispatched: FxHashSet<Def<'a>>,
     /// Set while speculating.
     trail: Option<Trail<'a>>,
     pub implicit_constructors: Vec<Def<'a>>,
@@ -79,6 +80,19 @@ impl<'a> Lowering<'_, 'a> {
             self.work.inlinable.push(function);
         }
         self.symbol_of(function)
+    }
+
+    /// Records that some code calls `method` virtually.
+    pub(super) fn note_dispatch(&mut self, method: Def<'a>) {
+        if self.work.is_speculating() || !self.work.dispatched.insert(method) {
+            return;
+        }
+        if is_shared(method) && self.analyzer.has_body(method) {
+            self.work.request(Job::Function(method));
+        }
+        if !self.root.module.is_standard {
+            self.out.facts.dispatches.insert(self.analyzer.function_symbol(method));
+        }
     }
 
     /// The symbol of a method for a table.
@@ -183,6 +197,9 @@ impl<'a> Lowering<'_, 'a> {
 
     fn keeps_growing(&mut self, trail: &[Def<'a>]) -> bool {
         let Some((last, earlier)) = trail.split_last() else { return false };
+        if self.analyzer.overridden(*last).iter().any(|method| self.work.dispatched.contains(method)) {
+            return false;
+        }
         let size = self.analyzer.type_of(last.owner()).size();
         let smaller = earlier.iter().filter(|it| {
             it.owner().node == last.owner().node && self.analyzer.type_of(it.owner()).size() < size
