@@ -99,6 +99,21 @@ enum Command {
         #[command(flatten)]
         flags: Flags,
     },
+    /// Write HTML pages from doc comments
+    #[command(after_help = "Example: tartc doc geo.a -o html")]
+    Doc {
+        /// A search root, or a library, which needs no source
+        #[arg(value_name = "DIR|LIB.a", required_unless_present = "std", conflicts_with = "std")]
+        input: Option<PathBuf>,
+        /// Document the standard library
+        #[arg(long)]
+        std: bool,
+        /// The folder to write to
+        #[arg(short, value_name = "OUT")]
+        output: PathBuf,
+        #[command(flatten)]
+        flags: Flags,
+    },
     /// Print a script that completes tartc's arguments in a shell
     #[command(
         after_help = "Example: tartc completions bash > ~/.local/share/bash-completion/completions/tartc"
@@ -223,6 +238,9 @@ pub fn main() -> ExitCode {
             flags.report(&driver::check(&inputs, syntax_only, &flags.options()))
         }
         Command::Test { inputs, flags } => flags.execute(driver::build_tests(&inputs, &flags.options()), &[]),
+        Command::Doc { input, output, flags, .. } => {
+            flags.report(&driver::document(input.as_deref(), &output, &flags.options()))
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tartc", &mut script);

@@ -5,6 +5,7 @@ pub mod analysis;
 pub mod cli;
 pub mod codegen;
 pub mod diagnostic;
+pub mod doc;
 pub mod driver;
 pub mod embedded;
 pub mod flow;

@@ -26,6 +26,7 @@ use calls::{Call, Choice};
 use context::{Context, Origin};
 use declarations::{Attribute, Members, Variable};
 pub use declarations::{Dispatch, Known, Vtable};
+pub use expressions::operator_symbol;
 pub use model::*;
 
 use crate::diagnostic::Diagnostic;

@@ -1,6 +1,7 @@
 //! Runs the stages over whole programs and libraries.
 
 mod compile;
+mod documentation;
 mod inputs;
 mod notes;
 mod program;
@@ -11,6 +12,7 @@ mod standard;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use documentation::document;
 use inputs::Inputs;
 use program::Program;
 use schedule::{Built, Reach, Schedule};
@@ -210,18 +212,16 @@ impl Job<'_> {
         }
         Ok(Executable { path, cache: self.cache.clone() })
     }
+}
 
-    /// Writes an output, unless it is one of the inputs.
-    fn write(&self, output: &Path, bytes: &[u8]) -> Result<(), Failure> {
-        check_output(output)?;
-        paths::write_whole(output, &[bytes])
-            .map_err(|cause| Failure::unreadable(format!("cannot write {}: {cause}", output.display())))
-    }
+fn write(output: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    check_output(output)?;
+    paths::write_whole(output, &[bytes]).map_err(|cause| Failure::unwritable(output, cause))
 }
 
 /// Refuses an output that would replace a source, or something that a rename would destroy.
 fn check_output(output: &Path) -> Result<(), Failure> {
-    let refuse = |cause| Err(Failure::unreadable(format!("cannot write {}: {cause}", output.display())));
+    let refuse = |cause| Err(Failure::unwritable(output, cause));
     match output.metadata() {
         _ if paths::is_source(output) => refuse("it is named like a source file"),
         Ok(existing) if !existing.is_file() => refuse("it is not a regular file"),
@@ -273,7 +273,7 @@ pub fn library(folder: &Path, output: &Path, options: &Options) -> Outcome {
         job.catalog.libraries.retain(|library| !job.inputs.modules.iter().any(|name| library.has(name)));
         job.catalog.recorded_from = Some(paths::absolute(paths::folder_of(output)));
         let built = job.compile(Reach::Named)?;
-        job.write(output, &archive(&built)?)
+        write(output, &archive(&built)?)
     });
     outcome
 }
@@ -293,15 +293,14 @@ pub fn compile(file: &Path, output: &Path, depfile: Option<&Path>, options: &Opt
     let (mut outcome, _) = run_job(&[file.to_owned()], &options, |job| {
         let built = job.compile(Reach::Named)?;
         match &built[..] {
-            [only] if paths::is_source(file) => job.write(output, &only.object()?),
+            [only] if paths::is_source(file) => write(output, &only.object()?),
             _ => Err(Failure::unreadable(format!("{} is not a `.tart` file", file.display()))),
         }
     });
     if let Some(depfile) = depfile.filter(|_| outcome.succeeded)
-        && let Err(cause) =
-            paths::write_whole(depfile, &[inputs::depfile(output, &outcome.sources).as_bytes()])
+        && let Err(failure) = write(depfile, inputs::depfile(output, &outcome.sources).as_bytes())
     {
-        outcome.fail(Failure::unreadable(format!("cannot write {}: {cause}", depfile.display())));
+        outcome.fail(failure);
         outcome.succeeded = false;
     }
     outcome

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::schedule::{Reach, Schedule};
 use super::{Options, archive, compile};
 use crate::codegen;
-use crate::modules::{Cache, Catalog, Failure, Library, Standard, paths};
+use crate::modules::{Cache, Catalog, Failure, Library, Standard};
 
 pub(super) fn library(cache: &Cache, options: &Options) -> Result<Arc<Library>, Failure> {
     let options = codegen::Options { optimize: true, stages: false, strip: false, ..options.codegen() };
@@ -25,11 +25,8 @@ pub(super) fn library(cache: &Cache, options: &Options) -> Result<Arc<Library>, 
     }
     let bytes = compile_all(options)?;
     cache.expect(&path);
-    let unwritable = |cause: &dyn std::fmt::Display| {
-        Failure::unreadable(format!("cannot write {}: {cause}", path.display()))
-    };
-    paths::write_whole(&path, &[&bytes]).map_err(|cause| unwritable(&cause))?;
-    Library::open(&path).map(Arc::new).map_err(|cause| unwritable(&cause))
+    super::write(&path, &bytes)?;
+    Library::open(&path).map(Arc::new).map_err(|cause| Failure::unwritable(&path, cause))
 }
 
 fn compile_all(options: codegen::Options) -> Result<Vec<u8>, Failure> {

@@ -36,6 +36,10 @@ impl Failure {
         Self { diagnostics: vec![Diagnostic::error(message)], is_unreadable: true }
     }
 
+    pub fn unwritable(path: &Path, cause: impl std::fmt::Display) -> Self {
+        Self::unreadable(format!("cannot write {}: {cause}", path.display()))
+    }
+
     pub fn mistake(diagnostic: Diagnostic) -> Self {
         Self { diagnostics: vec![diagnostic], is_unreadable: false }
     }

@@ -16,7 +16,7 @@ pub use library::{Library, marker_symbol};
 use rustc_hash::FxHashSet;
 use tatin_formats::module::Build;
 use tatin_formats::source::{Hash, SourceRecord};
-use tatin_formats::tree::{List, Tree, View};
+use tatin_formats::tree::{Tree, View};
 
 use crate::diagnostic::SourceFile;
 use crate::syntax::kinds as ast;
@@ -96,31 +96,25 @@ impl Module {
     /// declaration of that name would have.
     pub fn main_definition_declares(&self, name: &str) -> bool {
         let names = self.main_members.get_or_init(|| {
-            let inner =
-                declarations(self.root().members()).into_iter().filter_map(|declaration| match declaration {
-                    ast::Declaration::TypeDeclaration(it) if it.name() == self.short_name() => {
-                        Some(it.members())
+            let mut names = FxHashSet::default();
+            for main in ast::Declaration::among(self.root().members()) {
+                let members = match main {
+                    _ if main.name_and_header().0 != self.short_name() => continue,
+                    ast::Declaration::TypeDeclaration(it) => it.members(),
+                    ast::Declaration::Namespace(it) => it.members(),
+                    _ => continue,
+                };
+                for member in ast::Declaration::among(members) {
+                    match member {
+                        ast::Declaration::Variable(it) => {
+                            names.extend(it.binders().map(|binder| binder.name().into()))
+                        }
+                        _ => _ = names.insert(member.name_and_header().0.into()),
                     }
-                    ast::Declaration::Namespace(it) if it.name() == self.short_name() => Some(it.members()),
-                    _ => None,
-                });
-            let named = inner
-                .flat_map(declarations)
-                .flat_map(|it| std::iter::once(it.node()).chain(it.node().children()));
-            named.filter_map(|node| node.text_field("name")).map(String::from).collect()
+                }
+            }
+            names
         });
         name != self.short_name() && names.contains(name)
     }
-}
-
-/// The declarations among `members`, those in groups and in either branch of an `if` included.
-pub fn declarations<'t>(members: List<'t, ast::Member<'t>>) -> Vec<ast::Declaration<'t>> {
-    let nested = |member| match member {
-        ast::Member::Declaration(declaration) => vec![declaration],
-        ast::Member::ModifierGroup(group) => declarations(group.members()),
-        ast::Member::StaticIf(choice) => {
-            [declarations(choice.then()), declarations(choice.otherwise())].concat()
-        }
-    };
-    members.flat_map(nested).collect()
 }

@@ -1,5 +1,6 @@
 //! From text to the `parsed` tree, and from there to the `rewritten` one.
 
+mod declarations;
 mod doc_comment;
 pub mod kinds;
 mod lexer;

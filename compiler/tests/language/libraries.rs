@@ -185,6 +185,19 @@ fn a_program_cannot_change_what_a_name_means_in_a_library() {
 }
 
 #[test]
+fn pages_are_made_from_a_library_alone() {
+    let (project, options) = project();
+    fs::remove_dir_all(project.path("src")).unwrap();
+    assert_succeeded(&driver::document(Some(&project.path("geo.a")), &project.path("html"), &options));
+    let page = |name: &str| fs::read_to_string(project.path("html").join(name)).unwrap();
+    assert!(page("index.html").contains("<a href=\"./geo.Point.html\">Point</a><td><p>A place.</p>"));
+    assert!(
+        page("geo.Point.html")
+            .contains("<b>pair</b>[%T](other:T) -&gt; (<a href=\"./geo.Point.html#Point\">Point</a>, T)")
+    );
+}
+
+#[test]
 fn the_same_inputs_give_the_same_bytes() {
     let ((one, options), (other, _)) = (project(), project());
     assert!(fs::read(one.path("geo.a")).unwrap() == fs::read(other.path("geo.a")).unwrap());

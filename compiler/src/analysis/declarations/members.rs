@@ -103,13 +103,14 @@ impl<'a> Analyzer<'a> {
                     continue;
                 }
             };
-            let (kind, name, header) = match declaration {
-                ast::Declaration::Function(it) => (DefKind::Function(it), it.name(), it.header()),
-                ast::Declaration::Property(it) => (DefKind::Property(it), it.name(), it.header()),
-                ast::Declaration::TypeDeclaration(it) => (DefKind::Type(it), it.name(), it.header()),
-                ast::Declaration::Enum(it) => (DefKind::Enum(it), it.name(), it.header()),
-                ast::Declaration::Namespace(it) => (DefKind::Namespace(it), it.name(), it.header()),
-                ast::Declaration::Alias(it) => (DefKind::Alias(it), it.name(), it.header()),
+            let (name, header) = declaration.name_and_header();
+            let kind = match declaration {
+                ast::Declaration::Function(it) => DefKind::Function(it),
+                ast::Declaration::Property(it) => DefKind::Property(it),
+                ast::Declaration::TypeDeclaration(it) => DefKind::Type(it),
+                ast::Declaration::Enum(it) => DefKind::Enum(it),
+                ast::Declaration::Namespace(it) => DefKind::Namespace(it),
+                ast::Declaration::Alias(it) => DefKind::Alias(it),
                 ast::Declaration::Variable(variable) => {
                     for (index, binder) in variable.binders().enumerate() {
                         let kind = DefKind::Variable(variable, index);
@@ -118,14 +119,14 @@ impl<'a> Analyzer<'a> {
                             kind,
                             binder.name(),
                             binder.node(),
-                            variable.header(),
+                            header,
                             modifiers,
                         ));
                     }
                     continue;
                 }
             };
-            members.add(self.new_def(owner, kind, name, declaration.node(), Some(header), modifiers));
+            members.add(self.new_def(owner, kind, name, declaration.node(), header, modifiers));
         }
     }
 

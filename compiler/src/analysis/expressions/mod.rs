@@ -18,6 +18,7 @@ pub(super) use conversions::Rank;
 pub(super) use open::Defaults;
 pub use open::Open;
 pub(super) use operators::Operator;
+pub use operators::operator_symbol;
 pub(super) use selection::Access;
 
 use super::calls::{Argument, Call};

@@ -55,6 +55,10 @@ operators! {
     PossiblyGreaterEqual ">=?" "infixPossiblyGE" None;
 }
 
+pub fn operator_symbol(binary: ast::Binary<'_>) -> &'static str {
+    Operator::of(binary).symbol
+}
+
 impl Operator {
     /// The operator that a function of this name overloads.
     pub(in crate::analysis) fn named(function: &str) -> Option<Self> {

@@ -99,6 +99,11 @@ impl Modifiers {
     pub const UNDEF: Self = Self(1 << 11);
     const VISIBILITIES: u16 = 0b1111;
 
+    /// Whether it is public or protected.
+    pub fn is_for_other_packages(self) -> bool {
+        self.0 & (Self::PRIVATE.0 | Self::INTERNAL.0) == 0
+    }
+
     /// These modifiers and the `written` ones, whose visibility replaces that of a group around them.
     #[must_use]
     pub fn and<'t>(self, written: impl Iterator<Item = ast::Modifier<'t>>) -> Self {

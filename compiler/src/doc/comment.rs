@@ -1,0 +1,85 @@
+//! Doc comments: Markdown, with optional `Parameters:`, `Returns:` and `Throws:` sections.
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+const SECTIONS: [&str; 3] = ["Parameters", "Returns", "Throws"];
+
+pub(super) fn render(comment: &str) -> String {
+    let mut parts = vec![("", String::new())];
+    let mut in_code = false;
+    for line in comment.lines() {
+        in_code ^= line.trim_start().starts_with("```");
+        let heading = line.split_once(':').filter(|(label, _)| !in_code && SECTIONS.contains(label));
+        match (heading, parts.last_mut()) {
+            (Some((label, rest)), _) => parts.push((label, format!("{}\n", rest.trim_start()))),
+            // Under a heading, indentation only groups lines, and `name: text` starts an item.
+            (None, Some((label, text))) if !label.is_empty() && !in_code => {
+                let is_name = |name: &str| {
+                    !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "_.".contains(it))
+                };
+                match line.trim_start().split_once(": ").filter(|(name, _)| is_name(name)) {
+                    Some((name, rest)) => text.push_str(&format!("- `{name}`: {rest}\n")),
+                    None => text.extend([line.trim_start(), "\n"]),
+                }
+            }
+            (None, last) => last.into_iter().for_each(|(_, text)| text.extend([line, "\n"])),
+        }
+    }
+    let section = |(label, text): (&str, String)| match label {
+        "" => markdown(&text),
+        _ => format!("<dl><dt>{label}<dd>{}</dl>\n", markdown(&text)),
+    };
+    parts.into_iter().map(section).collect()
+}
+
+/// The first paragraph.
+pub(super) fn summary(comment: &str) -> String {
+    markdown(comment.split("\n\n").next().unwrap_or_default())
+}
+
+/// A comment may come from anyone's library, so HTML in it stays text, a link runs nothing, and nothing is fetched.
+fn markdown(text: &str) -> String {
+    let is_safe = |target: &str| {
+        !target.contains(':') || ["http:", "https:", "mailto:"].iter().any(|it| target.starts_with(it))
+    };
+    let events = Parser::new_ext(text, Options::ENABLE_TABLES).map(|event| match event {
+        Event::Html(raw) | Event::InlineHtml(raw) => Event::Text(raw),
+        Event::Start(
+            Tag::Link { link_type, dest_url, title, id } | Tag::Image { link_type, dest_url, title, id },
+        ) => Event::Start(Tag::Link {
+            link_type,
+            dest_url: if is_safe(&dest_url) { dest_url } else { "".into() },
+            title,
+            id,
+        }),
+        Event::End(TagEnd::Image) => Event::End(TagEnd::Link),
+        other => other,
+    });
+    let mut html = String::new();
+    pulldown_cmark::html::push_html(&mut html, events);
+    html
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn sections_are_set_apart() {
+        let html =
+            super::render("Adds *two*.\n\nParameters:\n  a: the first\n    of them\nReturns: the sum.");
+        let parameters =
+            "<dl><dt>Parameters<dd><ul>\n<li><code>a</code>: the first\nof them</li>\n</ul>\n</dl>\n";
+        assert_eq!(
+            html,
+            format!("<p>Adds <em>two</em>.</p>\n{parameters}<dl><dt>Returns<dd><p>the sum.</p>\n</dl>\n")
+        );
+    }
+
+    #[test]
+    fn nothing_in_a_comment_runs() {
+        let html = super::render("a <script>b</script> [c](javascript:d) ![e](https://example.org/f)");
+        assert_eq!(
+            html,
+            "<p>a &lt;script&gt;b&lt;/script&gt; <a href=\"\">c</a> <a href=\"https://example.org/f\">e</a></p>\n"
+        );
+    }
+}
