@@ -137,3 +137,14 @@ pub fn loop_body(header: Block, predecessors: &Predecessors) -> Vec<Block> {
     }
     body.into_iter().collect()
 }
+
+/// How many loops each block is in.
+pub fn loop_depths(function: &Function, predecessors: &Predecessors) -> SecondaryMap<Block, u32> {
+    let mut depths = SecondaryMap::new();
+    function
+        .blocks
+        .keys()
+        .flat_map(|header| loop_body(header, predecessors))
+        .for_each(|block| depths[block] += 1);
+    depths
+}

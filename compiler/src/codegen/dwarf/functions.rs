@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use gimli::write::{self, AttributeValue, Expression, Location, LocationList, UnitEntryId};
+use gimli::write::{AttributeValue, Expression, Location, LocationList, UnitEntryId};
 
 use super::{Writer, address};
 use crate::codegen::function::{Compiled, Saved};
@@ -79,12 +79,9 @@ impl<'a> Writer<'a> {
     fn set_code(&mut self, entry: UnitEntryId, symbol: Symbol, ranges: &[Range<u32>]) {
         if let [only] = ranges {
             self.set(entry, gimli::DW_AT_low_pc, AttributeValue::Address(address(symbol, only.start)));
-            self.set_number(entry, gimli::DW_AT_high_pc, only.end - only.start);
+            self.set(entry, gimli::DW_AT_high_pc, AttributeValue::Address(address(symbol, only.end)));
         } else {
-            let pair =
-                |it: &Range<u32>| write::Range::OffsetPair { begin: it.start.into(), end: it.end.into() };
-            let base = write::Range::BaseAddress { address: address(symbol, 0) };
-            self.set_ranges(entry, [base].into_iter().chain(ranges.iter().map(pair)).collect());
+            self.set_ranges(entry, ranges.iter().map(|range| (symbol, range.clone())));
         }
     }
 

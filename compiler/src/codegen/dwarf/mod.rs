@@ -40,6 +40,7 @@ pub fn write(
         types: SecondaryMap::new(),
         pending_types: Vec::new(),
         count_type: None,
+        header_type: None,
         origins: FxHashMap::default(),
     };
 
@@ -52,13 +53,9 @@ pub fn write(
     writer.set_text(root, gimli::DW_AT_comp_dir, directory);
     let described: Vec<_> =
         functions.iter().filter(|compiled| compiled.function.position.line != 0).collect();
-    let whole = |it: &&Compiled| Range::StartLength {
-        begin: address(it.function.symbol, 0),
-        length: it.code.len() as u64,
-    };
     if !described.is_empty() {
         writer.set(root, gimli::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
-        writer.set_ranges(root, described.iter().map(whole).collect());
+        writer.set_ranges(root, described.iter().map(|it| (it.function.symbol, 0..it.code.len() as u32)));
     }
     described.into_iter().for_each(|compiled| writer.function(compiled));
     unit.data.iter().for_each(|data| writer.global(data));
@@ -87,6 +84,7 @@ struct Writer<'a> {
     /// Types that have an entry, but not yet its contents.
     pending_types: Vec<(DebugType, UnitEntryId)>,
     count_type: Option<UnitEntryId>,
+    header_type: Option<UnitEntryId>,
     /// The abstract entry of each inlined function.
     origins: FxHashMap<(&'a Name, Position), UnitEntryId>,
 }
@@ -105,8 +103,17 @@ impl<'a> Writer<'a> {
         self.set(entry, name, AttributeValue::String(text.into()));
     }
 
-    fn set_ranges(&mut self, entry: UnitEntryId, ranges: Vec<Range>) {
-        let list = self.dwarf.unit.ranges.add(RangeList(ranges));
+    /// Both ends of a range are relocated, so that it is empty once the linker has dropped its function.
+    fn set_ranges(
+        &mut self,
+        entry: UnitEntryId,
+        ranges: impl Iterator<Item = (Symbol, std::ops::Range<u32>)>,
+    ) {
+        let ranges = ranges.map(|(symbol, it)| Range::StartEnd {
+            begin: address(symbol, it.start),
+            end: address(symbol, it.end),
+        });
+        let list = self.dwarf.unit.ranges.add(RangeList(ranges.collect()));
         self.set(entry, gimli::DW_AT_ranges, AttributeValue::RangeListRef(list));
     }
 

@@ -14,6 +14,7 @@ impl Writer<'_> {
     fn declare_type(&mut self, ty: DebugType) -> UnitEntryId {
         let (data, root) = (&self.unit.types[ty], self.dwarf.unit.root());
         let entry = match data.kind {
+            DebugKind::Base(Encoding::Char) => self.declare(gimli::DW_TAG_typedef, &data.name),
             DebugKind::Base(_) => self.declare(gimli::DW_TAG_base_type, &data.name),
             // gdb prints what a reference refers to, and for a string or an array that is the point.
             DebugKind::Pointer(Some(class)) if self.is_sequence(class) => {
@@ -47,16 +48,21 @@ impl Writer<'_> {
     pub(super) fn finish_types(&mut self) {
         while let Some((ty, entry)) = self.pending_types.pop() {
             let data = &self.unit.types[ty];
-            if !matches!(data.kind, DebugKind::Flexible { .. }) {
+            if !matches!(data.kind, DebugKind::Flexible { .. } | DebugKind::Base(Encoding::Char)) {
                 self.set_number(entry, gimli::DW_AT_byte_size, data.size);
             }
-            self.describe(entry, &data.kind);
+            self.describe(entry, ty);
         }
     }
 
-    fn describe(&mut self, entry: UnitEntryId, kind: &DebugKind) {
-        match kind {
+    fn describe(&mut self, entry: UnitEntryId, ty: DebugType) {
+        match &self.unit.types[ty].kind {
             DebugKind::Opaque | DebugKind::Pointer(None) => {}
+            DebugKind::Base(Encoding::Char) => {
+                // gdb goes by this name to tell how wide a character is.
+                let wide = self.base_type("char32_t", 4, Encoding::Char);
+                self.set(entry, gimli::DW_AT_type, AttributeValue::UnitRef(wide));
+            }
             DebugKind::Base(encoding) => self.set_encoding(entry, *encoding),
             DebugKind::Pointer(Some(target)) => self.set_type(entry, *target),
             DebugKind::Struct(members) => members.iter().for_each(|member| _ = self.member(entry, member)),
@@ -66,6 +72,13 @@ impl Writer<'_> {
                     let inheritance = self.dwarf.unit.add(entry, gimli::DW_TAG_inheritance);
                     self.set_type(inheritance, base);
                     self.set_number(inheritance, gimli::DW_AT_data_member_location, 0u32);
+                    self.set(
+                        inheritance,
+                        gimli::DW_AT_accessibility,
+                        AttributeValue::Accessibility(gimli::DW_ACCESS_public),
+                    );
+                } else if !self.is_sequence(ty) {
+                    self.header(entry);
                 }
                 members.iter().for_each(|member| _ = self.member(entry, member));
             }
@@ -132,11 +145,26 @@ impl Writer<'_> {
     }
 
     fn count_type(&mut self) -> UnitEntryId {
-        self.count_type.unwrap_or_else(|| {
-            let entry = self.child(self.dwarf.unit.root(), gimli::DW_TAG_base_type, "int64");
-            self.set_number(entry, gimli::DW_AT_byte_size, abi::COUNT_SIZE);
-            self.set_encoding(entry, Encoding::Signed);
-            *self.count_type.insert(entry)
-        })
+        let entry =
+            self.count_type.unwrap_or_else(|| self.base_type("int64", abi::COUNT_SIZE, Encoding::Signed));
+        *self.count_type.insert(entry)
+    }
+
+    fn base_type(&mut self, name: &str, size: u32, encoding: Encoding) -> UnitEntryId {
+        let entry = self.child(self.dwarf.unit.root(), gimli::DW_TAG_base_type, name);
+        self.set_number(entry, gimli::DW_AT_byte_size, size);
+        self.set_encoding(entry, encoding);
+        entry
+    }
+
+    /// A debugger prints the descriptor's symbol, and so shows an object's dynamic class.
+    fn header(&mut self, class: UnitEntryId) {
+        let root = self.dwarf.unit.root();
+        let pointer =
+            *self.header_type.get_or_insert_with(|| self.dwarf.unit.add(root, gimli::DW_TAG_pointer_type));
+        self.set_number(pointer, gimli::DW_AT_byte_size, abi::HEADER_SIZE);
+        let member = self.child(class, gimli::DW_TAG_member, "__class");
+        self.set(member, gimli::DW_AT_type, AttributeValue::UnitRef(pointer));
+        self.set_number(member, gimli::DW_AT_data_member_location, 0u32);
     }
 }

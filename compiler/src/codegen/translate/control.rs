@@ -1,8 +1,8 @@
 //! Terminators.
 
 use cranelift_codegen::cursor::Cursor;
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, InstBuilder, types};
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::ir::{self, InstBuilder, InstructionData, types};
 
 use super::{ClifValues, Translator, UNREACHABLE, block_arguments};
 use crate::flow::{Edge, Terminator, Type, Value};
@@ -29,7 +29,13 @@ impl Translator<'_> {
             Terminator::Branch(condition, edges) => {
                 let condition = self.value(*condition);
                 let [then, otherwise] = edges.each_ref().map(|edge| self.destination(edge));
-                self.branch(condition, &then, &otherwise);
+                // Cranelift places the second target next. That should be the first, unless it leaves a loop.
+                if self.loop_depths[edges[0].block] < self.loop_depths[edges[1].block] {
+                    self.branch(condition, &then, &otherwise);
+                } else {
+                    let opposite = self.opposite(condition);
+                    self.branch(opposite, &otherwise, &then);
+                }
             }
             Terminator::Switch { value, keys, edges } => self.switch(*value, keys, edges),
             Terminator::Return(values) => {
@@ -45,6 +51,19 @@ impl Translator<'_> {
             .edges()
             .filter(|edge| edge.block <= here)
             .for_each(|edge| self.complete_arrivals(edge.block));
+    }
+
+    fn opposite(&mut self, condition: ir::Value) -> ir::Value {
+        let dfg = &self.cursor.func.dfg;
+        match dfg.value_def(condition).inst().map(|instruction| dfg.insts[instruction]) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => {
+                self.cursor.ins().icmp(cond.complement(), a, b)
+            }
+            Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => {
+                self.cursor.ins().fcmp(cond.complement(), a, b)
+            }
+            _ => self.cursor.ins().icmp_imm_s(IntCC::Equal, condition, 0),
+        }
     }
 
     /// Where one of several edges leads: to its block, or to one that first moves references.
@@ -109,10 +128,14 @@ impl Translator<'_> {
         default: &Destination,
     ) {
         let index = self.cursor.ins().iadd_imm_s(key, low.wrapping_neg() as i64);
-        let is_inside = self.cursor.ins().icmp_imm_s(IntCC::UnsignedLessThan, index, length as i64);
-        let inside = self.new_block(false);
-        self.branch(is_inside, &(inside, ClifValues::new()), default);
-        self.cursor.goto_bottom(inside);
+        // `br_table` checks a 32-bit index itself, which is enough for a key that was no wider.
+        let dfg = &self.cursor.func.dfg;
+        if !dfg.value_def(key).inst().is_some_and(|it| dfg.insts[it].opcode() == ir::Opcode::Uextend) {
+            let is_inside = self.cursor.ins().icmp_imm_s(IntCC::UnsignedLessThan, index, length as i64);
+            let inside = self.new_block(false);
+            self.branch(is_inside, &(inside, ClifValues::new()), default);
+            self.cursor.goto_bottom(inside);
+        }
 
         let mut entries = vec![default; length as usize];
         cases.iter().for_each(|(key, destination)| entries[(key - low) as usize] = destination);

@@ -1,4 +1,8 @@
-//! Where each movable reference is still needed.
+//! Which values depend on where an object is, and where each is still needed.
+//!
+//! Those are the movable references, and the numbers that are computed from them: a comparison, an
+//! address, a distance. Cranelift would delay such a computation until its use, even past a
+//! collection, so the result waits out a safepoint in the frame, though not as a root.
 
 use std::ops::RangeInclusive;
 
@@ -8,11 +12,13 @@ use crate::flow::graph::Predecessors;
 use crate::flow::{Block, Function, Op, Type, Value};
 
 pub struct Liveness {
-    /// The references that a block needs from before it, in order. Its parameters are not among them.
+    /// The block that defines each tracked value.
+    homes: SecondaryMap<Value, Option<Block>>,
+    /// The tracked values that a block needs from before it, in order. Its parameters are not among them.
     pub live_in: SecondaryMap<Block, Vec<Value>>,
-    /// The numbers of the instructions at which a reference is defined and last live.
+    /// The numbers of the instructions at which a value is defined and last live.
     spans: SecondaryMap<Value, (u32, u32)>,
-    /// The number of each reference's last use in the current block, or `u32::MAX` if it outlives it.
+    /// The number of each value's last use in the current block, or `u32::MAX` if it outlives it.
     last_uses: SecondaryMap<Value, u32>,
 }
 
@@ -25,23 +31,35 @@ impl Liveness {
         let mut distant_uses = Vec::new();
         let mut number = 0;
         for (block, data) in function.blocks.iter() {
-            let mut note = |number: u32, value: Value, is_definition: bool| {
-                if is_definition && function.values[value] == Type::Ref {
-                    (homes[value], spans[value]) = (Some(block), (number, number));
-                } else if let Some(home) = homes[value] {
-                    spans[value].1 = number;
-                    distant_uses.extend((home != block).then_some((value, block)));
-                }
-            };
-            data.parameters.iter().for_each(|&value| note(number, value, true));
-            for instruction in &data.instructions {
-                instruction.op.operands(|&value| note(number, value, false));
-                if !matches!(instruction.op, Op::Constant(_) | Op::Address(_)) {
-                    instruction.results.iter().for_each(|&value| note(number, value, true));
-                }
-                number += 1;
+            let is_reference = |value: Value| function.values[value] == Type::Ref;
+            for &value in data.parameters.iter().filter(|&&value| is_reference(value)) {
+                (homes[value], spans[value]) = (Some(block), (number, number));
             }
-            data.terminator.operands(|&value| note(number, value, false));
+            for index in 0..=data.instructions.len() {
+                let mut uses_tracked = false;
+                let note_use = |&value: &Value| {
+                    let Some(home) = homes[value] else { return };
+                    (uses_tracked, spans[value].1) = (true, number + index as u32);
+                    distant_uses.extend((home != block).then_some((value, block)));
+                };
+                let Some(instruction) = data.instructions.get(index) else {
+                    data.terminator.operands(note_use);
+                    break;
+                };
+                instruction.op.operands(note_use);
+                for &value in &instruction.results {
+                    let is_tracked = match instruction.op {
+                        Op::Constant(_) | Op::Address(_) => uses_tracked,
+                        Op::Load { .. } | Op::Call { .. } | Op::CompareAndSwap { .. } => is_reference(value),
+                        _ => uses_tracked || is_reference(value),
+                    };
+                    if is_tracked {
+                        (homes[value], spans[value]) =
+                            (Some(block), (number + index as u32, number + index as u32));
+                    }
+                }
+            }
+            number += data.instructions.len() as u32;
             ends[block] = number;
             number += 1;
         }
@@ -61,7 +79,11 @@ impl Liveness {
                 }
             }
         }
-        Self { live_in, spans, last_uses: SecondaryMap::new() }
+        Self { homes, live_in, spans, last_uses: SecondaryMap::new() }
+    }
+
+    pub fn is_tracked(&self, value: Value) -> bool {
+        self.homes[value].is_some()
     }
 
     pub fn span(&self, value: Value) -> RangeInclusive<u32> {

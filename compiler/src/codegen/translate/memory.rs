@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, types};
 use cranelift_codegen::isa::CallConv;
 use smallvec::{SmallVec, smallvec};
 
-use super::{ClifValues, Known, NULL_REFERENCE, Translator, clif_type};
+use super::{ClifValues, NULL_REFERENCE, Translator, clif_type};
 use crate::flow::abi::{self, Mutator};
 use crate::flow::{Base, Element, Flexible, Instruction, Op, Place, Symbol, Type, Value};
 
@@ -117,7 +117,8 @@ impl Translator<'_> {
     /// The base of `to` and the value to be stored there, once the barrier has seen them.
     fn before_store(&mut self, to: Place, value: Value) -> (ir::Value, ir::Value) {
         let (base, stored) = (self.base(to.base), self.value(value));
-        if matches!(self.known[value], Known::Tracked) && self.may_be_old(to) {
+        if self.function.values[value] == Type::Ref && self.liveness.is_tracked(value) && self.may_be_old(to)
+        {
             self.barrier(base, to.offset, stored);
         }
         (base, stored)

@@ -74,6 +74,7 @@ pub fn translate(target: &Target<'_>, function: &mut Function, clif: &mut ir::Fu
         blocks: blocks.collect(),
         cursor: FuncCursor::new(clif),
         liveness: Liveness::new(function, &predecessors),
+        loop_depths: graph::loop_depths(function, &predecessors),
         predecessors,
         known: SecondaryMap::with_capacity(function.values.len()),
         state: State::default(),
@@ -107,7 +108,7 @@ type ClifValues = SmallVec<[ir::Value; 8]>;
 /// How to get a value.
 #[derive(Clone, Copy, Default)]
 enum Known {
-    /// A reference that may move, so [`State`] has it.
+    /// It depends on where an object is, so [`State`] has it.
     #[default]
     Tracked,
     Plain(ir::Value),
@@ -122,6 +123,7 @@ struct Translator<'a> {
     cursor: FuncCursor<'a>,
     blocks: Vec<ir::Block>,
     predecessors: Predecessors,
+    loop_depths: SecondaryMap<Block, u32>,
     liveness: Liveness,
     known: SecondaryMap<Value, Known>,
     state: State,
@@ -198,7 +200,7 @@ impl Translator<'_> {
     }
 
     fn define(&mut self, value: Value, clif: ir::Value) {
-        if self.function.values[value] == Type::Ref {
+        if self.liveness.is_tracked(value) {
             self.state.define(value, clif);
         } else {
             self.known[value] = Known::Plain(clif);

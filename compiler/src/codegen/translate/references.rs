@@ -10,8 +10,8 @@ use cranelift_codegen::ir::{self, InstBuilder, SourceLoc, types};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{ClifValues, Translator};
-use crate::flow::{Block, Edge, Value, graph};
+use super::{ClifValues, Translator, clif_type};
+use crate::flow::{Block, Edge, Type, Value, graph};
 
 #[derive(Clone, Copy)]
 struct Location {
@@ -79,7 +79,8 @@ impl Translator<'_> {
     pub(super) fn fetch(&mut self, value: Value) -> ir::Value {
         self.state.locations[&value].register.unwrap_or_else(|| {
             let home = self.home(value);
-            let register = self.cursor.ins().stack_load(types::I64, types::I64, home, 0);
+            let register =
+                self.cursor.ins().stack_load(types::I64, clif_type(self.function.values[value]), home, 0);
             self.state.locations[&value].register = Some(register);
             register
         })
@@ -106,7 +107,7 @@ impl Translator<'_> {
         for index in 0..self.state.locations.len() {
             let value = self.state.locations.keys()[index];
             let home = self.save(value);
-            self.out.kept.push((value, home));
+            self.out.kept.extend((self.function.values[value] == Type::Ref).then_some((value, home)));
             self.state.locations[index] = AT_HOME;
         }
         self.state.young = None;
@@ -121,8 +122,9 @@ impl Translator<'_> {
     /// Makes each register of `state` a further parameter of `block`.
     pub(super) fn pass_registers(&mut self, state: &mut State, block: ir::Block) {
         state.young = None;
-        for register in state.locations.values_mut().filter_map(|location| location.register.as_mut()) {
-            *register = self.cursor.func.dfg.append_block_param(block, types::I64);
+        for (&value, location) in state.locations.iter_mut().filter(|(_, it)| it.register.is_some()) {
+            let ty = clif_type(self.function.values[value]);
+            location.register = Some(self.cursor.func.dfg.append_block_param(block, ty));
         }
     }
 

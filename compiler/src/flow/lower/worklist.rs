@@ -290,6 +290,10 @@ impl<'a> Lowering<'_, 'a> {
 
     pub(super) fn debug_name(def: Def<'a>) -> Name {
         let mut within = def.path(Naming::Unique);
+        // A qualified name leaves out the module, which the compiler's own functions still need.
+        if within.len() > def.path(Naming::Reflected).len() && !def.name.starts_with("__") {
+            within.remove(def.module.package().split_terminator('.').count());
+        }
         Name { name: within.pop().unwrap_or_default(), within }
     }
 }

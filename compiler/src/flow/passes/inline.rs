@@ -19,6 +19,7 @@ const HOT_LIMIT: usize = 120;
 /// A function of this size takes in only callees up to [`COLD_LIMIT`].
 const LARGE_FUNCTION: usize = 3000;
 const DEEPEST_INLINING: usize = 12;
+const DEEPEST_UNROLLING: usize = 2;
 
 /// Copies of the functions that may be inlined, each with its size.
 #[derive(Default)]
@@ -59,12 +60,7 @@ fn size_of(function: &Function) -> usize {
 pub fn inline_calls(function: &mut Function, bodies: &Bodies) -> bool {
     let predecessors = graph::predecessors(function);
     graph::spread_cold(function, &predecessors);
-    let mut in_loop = SecondaryMap::<Block, bool>::new();
-    for block in function.blocks.keys() {
-        if !in_loop[block] {
-            graph::loop_body(block, &predecessors).into_iter().for_each(|inside| in_loop[inside] = true);
-        }
-    }
+    let loop_depths = graph::loop_depths(function, &predecessors);
     let mut is_new_object = SecondaryMap::<Value, bool>::new();
     for instruction in
         function.instructions().filter(|it| matches!(it.op, Op::Allocate { flexible: None, .. }))
@@ -78,7 +74,9 @@ pub fn inline_calls(function: &mut Function, bodies: &Bodies) -> bool {
         for instruction in std::mem::take(&mut function.blocks[block].instructions) {
             let limit = |arguments: &[Value]| match () {
                 () if function.blocks[current].cold || size > LARGE_FUNCTION => COLD_LIMIT,
-                () if in_loop[block] || arguments.iter().any(|&value| is_new_object[value]) => HOT_LIMIT,
+                () if loop_depths[block] > 0 || arguments.iter().any(|&value| is_new_object[value]) => {
+                    HOT_LIMIT
+                }
                 () => USUAL_LIMIT,
             };
             if let Op::Call { convention: Convention::Tart, callee: Callee::Direct(symbol), arguments } =
@@ -87,7 +85,7 @@ pub fn inline_calls(function: &mut Function, bodies: &Bodies) -> bool {
                     bodies.0.get(symbol).filter(|(_, size)| *size <= limit(arguments))
                 && callee.types_of(callee.parameters()) == function.types_of(arguments)
                 && callee.results[..] == function.types_of(&instruction.results)[..]
-                && may_nest(function, instruction.position.scope, callee)
+                && may_nest(function, size, instruction.position.scope, callee)
             {
                 current = splice(function, current, &instruction, arguments, callee, &mut aliases);
                 (size, changed) = (size + callee_size, true);
@@ -104,15 +102,14 @@ pub fn inline_calls(function: &mut Function, bodies: &Bodies) -> bool {
     changed
 }
 
-/// Recursion is not unrolled.
-fn may_nest(function: &Function, scope: Scope, callee: &Function) -> bool {
+/// Only a function's calls to itself are unrolled, and only while it stays small.
+fn may_nest(function: &Function, size: usize, scope: Scope, callee: &Function) -> bool {
     let scopes =
         std::iter::successors(Some(scope), |&it| (it != Scope::ROOT).then(|| function.scopes[it].parent));
-    let mut frames = scopes.filter_map(|scope| function.scopes[scope].inlined.as_ref()).enumerate();
-    callee.symbol != function.symbol
-        && frames.all(|(depth, it)| {
-            depth < DEEPEST_INLINING && (it.declared, &it.name) != (callee.position, &callee.name)
-        })
+    let frames = || scopes.clone().filter_map(|scope| function.scopes[scope].inlined.as_ref());
+    let copies = frames().filter(|it| (it.declared, &it.name) == (callee.position, &callee.name)).count();
+    let may_repeat = callee.symbol == function.symbol && copies < DEEPEST_UNROLLING && size <= HOT_LIMIT;
+    frames().count() < DEEPEST_INLINING && (may_repeat || copies == 0 && callee.symbol != function.symbol)
 }
 
 /// Ends `block` with a jump into a copy of `callee`, and returns the block to which that returns.
