@@ -6,8 +6,8 @@ use core::ptr::null_mut;
 
 use crate::libc::{self, Context, SignalAction, SignalInfo, SignalStack};
 use crate::stack::Frames;
-use crate::tables::{self, Place, Site};
-use crate::{Global, MUTATOR};
+use crate::tables::{self, Function, Place, Site};
+use crate::{Global, read};
 
 /// Unoptimised frames are large, and the usual 8 MiB is little for a recursive program.
 const STACK_SIZE: u64 = 64 << 20;
@@ -19,9 +19,12 @@ const FRAMES_AT_EACH_END: usize = 32;
 const PROLOGUE: [u64; 2] = [1, 4];
 
 static SIGNAL_STACK: Global<[u8; 64 << 10]> = Global::new([0; _]);
+/// Above every Tart frame.
+static STACK_BASE: Global<u64> = Global::new(0);
 static FAILING: Global<bool> = Global::new(false);
 
-pub unsafe fn install_handlers() {
+pub unsafe fn install_handlers(stack_base: u64) {
+    *STACK_BASE.get() = stack_base;
     let mut limits = [0; 2];
     if libc::getrlimit(libc::RLIMIT_STACK, &mut limits) == 0 && limits[0] < STACK_SIZE {
         libc::setrlimit(libc::RLIMIT_STACK, &[STACK_SIZE.min(limits[1]), limits[1]]);
@@ -53,9 +56,10 @@ unsafe extern "C" fn on_fault(signal: c_int, info: &SignalInfo, context: &Contex
         _ => announce(format_args!("invalid memory access")),
     }
     let Some(function) = function else {
-        // The fault is in C or in the runtime. An exit below `rsp` is of a call that has returned.
-        let exit = MUTATOR.get().exit;
-        finish(|| Frames::from_call(if exit > context.rsp { exit } else { 0 }));
+        let lowest = if overflowed { (info.address + 1).next_multiple_of(libc::PAGE_SIZE) } else { 0 };
+        let Some((place, function, rbp)) = caller_of_c(context.rsp.max(lowest)) else { libc::_exit(1) };
+        function.places(place).for_each(|place| print_place(&place));
+        finish(|| Frames::above(rbp));
     };
     // Away from a trap, all that is known is the function, which is its table's first place.
     function.places(trap.map_or(1, |trap| trap.place)).for_each(|place| print_place(&place));
@@ -63,6 +67,20 @@ unsafe extern "C" fn on_fault(signal: c_int, info: &SignalInfo, context: &Contex
         offset if offset < PROLOGUE[0] => Frames::from_call(context.rsp + 8),
         offset if offset < PROLOGUE[1] => Frames::from_call(context.rsp + 16),
         _ => Frames::above(context.rbp),
+    })
+}
+
+/// The innermost Tart frame, after a fault in C or in the runtime: its place, its function and `rbp`.
+///
+/// Not every call to C leaves a record, so this looks up the stack for a return address whose frame
+/// links to its caller's.
+unsafe fn caller_of_c(rsp: u64) -> Option<(u32, &'static Function, u64)> {
+    (rsp..*STACK_BASE.get()).step_by(8).take(STACK_PROBE_REACH as usize / 8).find_map(|word| {
+        let function = tables::function_at(read(word))?;
+        let rbp = Some(word + 8 + u64::from(function.frame_size)).filter(|rbp| *rbp < *STACK_BASE.get())?;
+        let caller = tables::call_returning_to(read(rbp + 8))?;
+        let place = tables::call_returning_to(read(word)).map_or(1, |call| call.site.place);
+        (read(rbp) == rbp + 16 + u64::from(caller.function.frame_size)).then_some((place, function, rbp))
     })
 }
 

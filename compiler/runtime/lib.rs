@@ -57,7 +57,7 @@ unsafe extern "C" {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn main(_count: c_int, arguments: *const *const c_char) -> c_int {
     *ARGUMENTS.get() = arguments;
-    fatal::install_handlers();
+    fatal::install_handlers(arguments as u64);
     heap::HEAP.get().configure();
     start()
 }

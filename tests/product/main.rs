@@ -2,6 +2,9 @@
 
 mod diff;
 mod embed;
+mod library;
+mod runtime;
+mod samples;
 #[path = "../support/mod.rs"]
 mod support;
 mod sync;

@@ -36,6 +36,11 @@ impl Workshop {
         self.0.path().join(name)
     }
 
+    /// The folder's own path, as it starts the paths that programs print.
+    pub fn root(&self) -> String {
+        format!("{}/", self.0.path().canonicalize().expect("a real path").display())
+    }
+
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         std::fs::write(self.path(name), contents).expect(name);
     }

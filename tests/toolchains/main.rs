@@ -2,6 +2,7 @@
 
 mod cfg_oracles;
 mod debian;
+mod debugger;
 mod packaging;
 mod real_binaries;
 #[cfg(feature = "gui")]

@@ -189,6 +189,8 @@ pub enum Convention {
     Tart,
     /// System V, with at most two results. The caller widens small integers to `I32`, as C expects.
     C,
+    /// The same, for a function that never calls Tart, and so neither throws nor collects.
+    Leaf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -285,11 +287,11 @@ pub enum Terminator {
 
 impl Op {
     pub fn can_throw(&self) -> bool {
-        matches!(self, Self::Call { .. })
+        matches!(self, Self::Call { convention: Convention::Tart | Convention::C, .. })
     }
 
     pub fn is_safepoint(&self) -> bool {
-        matches!(self, Self::Call { .. } | Self::Allocate { .. })
+        self.can_throw() || matches!(self, Self::Allocate { .. })
     }
 }
 

@@ -193,7 +193,7 @@ impl Print for &Instruction {
                     .fold(out, |out, it| out.put(" + ").put(it.element_size).put(" * ").put(it.count))
             }
             Op::Call { convention, callee, ref arguments } => {
-                out.put(if convention == Convention::C { "call_c " } else { "call " });
+                out.put(if convention == Convention::Tart { "call " } else { "call_c " });
                 match callee {
                     Callee::Direct(symbol) => out.put(symbol),
                     Callee::Indirect(address) => out.put(address),

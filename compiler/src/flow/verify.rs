@@ -183,7 +183,7 @@ impl Verifier<'_> {
             Op::CheckNull(value) => matches!(ty(value), Type::Ref | Type::I64),
             Op::Allocate { flexible, .. } => flexible.is_none_or(|flexible| ty(flexible.count) == Type::I64),
             Op::Call { convention, .. } => {
-                instruction.results.len() <= if convention == Convention::C { 2 } else { MAX_RESULTS }
+                instruction.results.len() <= if convention == Convention::Tart { MAX_RESULTS } else { 2 }
             }
         };
         self.require(is_typed, "the operands have the wrong types");

@@ -15,7 +15,7 @@ use crate::flow::{Callee, Convention, Symbol, Type, Value};
 pub fn convention(convention: Convention) -> CallConv {
     match convention {
         Convention::Tart => CallConv::Tail,
-        Convention::C => CallConv::SystemV,
+        Convention::C | Convention::Leaf => CallConv::SystemV,
     }
 }
 
@@ -77,13 +77,16 @@ impl Translator<'_> {
             Ok(function) => self.cursor.func.dfg.ext_funcs[function].signature,
             Err(_) => self.cursor.func.import_signature(signature),
         };
-        self.safepoint();
+        if kind != Convention::Leaf {
+            self.safepoint();
+        }
         if kind == Convention::C {
             let stack = self.cursor.ins().get_stack_pointer(types::I64);
             self.set_mutator(offset_of!(Mutator, exit), stack);
         }
 
-        let returned: ClifValues = if let Some(handler) = self.function.blocks[self.block].handler {
+        let handler = self.function.blocks[self.block].handler.filter(|_| kind != Convention::Leaf);
+        let returned: ClifValues = if let Some(handler) = handler {
             let next = self.new_block(false);
             let dfg = &mut self.cursor.func.dfg;
             let passed: SmallVec<[_; 8]> = (0..results.len() as u32).map(BlockArg::TryCallRet).collect();

@@ -54,8 +54,9 @@ pub struct Arrival {
 #[derive(Default)]
 pub struct Homes {
     assigned: FxHashMap<Value, ir::StackSlot>,
-    /// Each slot, with the number of the last instruction at which it is taken.
-    slots: Vec<(ir::StackSlot, u32)>,
+    /// Each slot, with the number of the last instruction at which it is taken. Numbers and references
+    /// have slots apart, so that a slot that is ever a root holds nothing else.
+    pools: [Vec<(ir::StackSlot, u32)>; 2],
 }
 
 impl Translator<'_> {
@@ -63,16 +64,15 @@ impl Translator<'_> {
         if let Some(&home) = self.homes.assigned.get(&value) {
             return home;
         }
-        let span = self.liveness.span(value);
-        let index =
-            self.homes.slots.iter().position(|(_, until)| until < span.start()).unwrap_or_else(|| {
-                let slot = self.stack_slot(8, 8);
-                self.homes.slots.push((slot, 0));
-                self.homes.slots.len() - 1
-            });
-        self.homes.slots[index].1 = *span.end();
-        self.homes.assigned.insert(value, self.homes.slots[index].0);
-        self.homes.slots[index].0
+        let (span, pool) = (self.liveness.span(value), usize::from(self.function.values[value] == Type::Ref));
+        let free = self.homes.pools[pool].iter().position(|(_, until)| until < span.start());
+        let home = match free {
+            Some(index) => self.homes.pools[pool].remove(index).0,
+            None => self.stack_slot(8, 8),
+        };
+        self.homes.pools[pool].push((home, *span.end()));
+        self.homes.assigned.insert(value, home);
+        home
     }
 
     /// The register of a reference, loaded if need be.

@@ -10,6 +10,7 @@ mod edit;
 mod fold;
 mod handlers;
 mod inline;
+mod leaves;
 mod loads;
 mod objects;
 mod promote;
@@ -106,6 +107,7 @@ impl Work<'_> {
     }
 
     fn prepare(&mut self) {
+        leaves::mark_leaf_calls(self.unit, &mut self.function);
         graph::sort(&mut self.function);
         self.pass("lowered", |_| true);
         if self.settings.optimize {
