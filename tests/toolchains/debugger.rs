@@ -68,9 +68,9 @@ fn stepping_follows_the_source() {
 fn inlined_calls_are_frames() {
     session(
         &built("-O"),
-        "Inspected.tart:25",
+        "describe",
         &["bt"],
-        &["describe (", "Inspected.tart:25", "main (", "Inspected.tart:46"],
+        &["#0  describe (", "Inspected.tart:25", "main (", "Inspected.tart:46"],
     );
 }
 

@@ -97,6 +97,22 @@ impl<'a> Lowering<'_, 'a> {
         symbol
     }
 
+    /// The descriptor of a class that this unit allocates. With `-O` the unit gets a copy of another
+    /// module's, and of the small methods in it, so that calls on the new object can be devirtualised.
+    pub(super) fn allocated_descriptor(&mut self, ty: Ty<'a>) -> Symbol {
+        if let Some(class) = ty.composite().filter(|_| self.optimize && self.is_foreign(ty)) {
+            let is_throwable = |base: &Def<'a>| base.library_name() == Some("tart.core.Throwable");
+            if !self.analyzer.class_chain(class).iter().any(is_throwable) {
+                self.work.request(Job::Descriptor(ty));
+            }
+        }
+        self.descriptor(ty)
+    }
+
+    fn is_foreign(&self, ty: Ty<'a>) -> bool {
+        has_a_home(ty) && ty.def().is_some_and(|def| !self.is_own(def.module))
+    }
+
     pub(super) fn define_descriptor(&mut self, ty: Ty<'a>) {
         let kind = match ty.kind() {
             TyKind::Composite(def) if def.is_class() => Kind::Class,
@@ -147,12 +163,20 @@ impl<'a> Lowering<'_, 'a> {
             }
         }
         let symbol = self.descriptor(ty);
-        self.write_descriptor(
-            symbol,
-            if has_a_home(ty) { Linkage::Exported } else { Linkage::Comdat },
-            &layout,
-            &description,
-        );
+        let linkage = match ty.composite().filter(|_| has_a_home(ty)) {
+            Some(class) if !self.is_own(class.module) => {
+                self.out.inlined_from.insert(class.module.name.clone());
+                // All but `Object`, which comes last.
+                for &base in self.analyzer.class_chain(class).iter().rev().skip(1) {
+                    let methods = self.analyzer.interface_methods(base);
+                    methods.into_iter().for_each(|method| self.offer_for_inlining(method));
+                }
+                Linkage::InlineOnly
+            }
+            Some(_) => Linkage::Exported,
+            None => Linkage::Comdat,
+        };
+        self.write_descriptor(symbol, linkage, &layout, &description);
     }
 
     fn describe_class(&mut self, class: Def<'a>, description: &mut Description<'a>) {

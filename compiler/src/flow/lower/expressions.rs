@@ -265,7 +265,7 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
             count: count.unwrap_or_else(|| self.builder.int(0)),
             element_size: element.size,
         });
-        let descriptor = self.unit.descriptor(ty);
+        let descriptor = self.unit.allocated_descriptor(ty);
         self.builder.allocate(descriptor, layout.size, flexible)
     }
 

@@ -25,6 +25,7 @@ pub(super) struct Worklist<'a> {
     needed: Vec<Job<'a>>,
     speculative: Vec<(Job<'a>, Trail<'a>)>,
     inlinable: Vec<Def<'a>>,
+    offered: FxHashSet<Def<'a>>,
     done: FxHashSet<Job<'a>>,
     dispatched: FxHashSet<Def<'a>>,
     /// Set while speculating.
@@ -72,14 +73,20 @@ impl<'a> Lowering<'_, 'a> {
 
     /// The symbol of a function that some code calls.
     pub(super) fn function(&mut self, function: Def<'a>) -> Symbol {
-        let is_new = !self.functions.contains_key(&function);
         let is_implicit = matches!(function.kind, DefKind::Synthesized(Synthesized::Constructor));
         if is_shared(function) || (is_implicit && self.is_own(function.module)) {
             self.work.request(Job::Function(function));
-        } else if is_new && self.optimize && !self.is_own(function.module) {
-            self.work.inlinable.push(function);
+        } else {
+            self.offer_for_inlining(function);
         }
         self.symbol_of(function)
+    }
+
+    pub(super) fn offer_for_inlining(&mut self, function: Def<'a>) {
+        let is_foreign = !is_shared(function) && !self.is_own(function.module);
+        if self.optimize && is_foreign && self.work.offered.insert(function) {
+            self.work.inlinable.push(function);
+        }
     }
 
     /// Records that some code calls `method` virtually.
@@ -282,7 +289,7 @@ impl<'a> Lowering<'_, 'a> {
             .analyzer
             .has_description(owner)
             .then(|| self.analyzer.synthesized(owner, Synthesized::Describe))?;
-        if !is_shared(describe) {
+        if !is_shared(describe) && self.is_own(owner.module) {
             self.define_own(describe);
         }
         Some(self.c_address(describe))
