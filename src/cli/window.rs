@@ -8,7 +8,7 @@ use super::{Outcome, info, output};
 pub struct Args {
     /// The file to open
     file: Option<PathBuf>,
-    /// What to select: a name, an address or file:line
+    /// What to select: a name, an address, file:line or file:line:column
     #[arg(long, value_name = "TARGET", requires = "file")]
     goto: Option<String>,
     /// The pane to bring to the front

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use egui::{Id, Key, Modal, Modifiers, TextEdit, Ui, vec2};
+use egui::{Key, Modifiers, TextEdit, Ui};
 
 use super::jobs::{Derived, Jobs, Task};
 use super::panes::Export;
 use super::theme::Tone;
-use super::widgets::{Keys, Line, List, ListEvent, Row};
+use super::widgets::{Line, List, ListEvent, Row, search_box};
 use crate::inspect::text::printable;
 
 /// With no dialog installed the answer is the same as for Cancel, but it comes faster than a person could click.
@@ -87,7 +87,7 @@ impl Prompt {
             None if self.dialog.is_some() => return Answer::Pending,
             Some(Ok(None)) | None => {}
         }
-        let modal = Modal::new(Id::unique("prompt")).show(ui, |ui| self.contents(ui, jobs));
+        let modal = search_box("prompt").show(ui, |ui| self.contents(ui, jobs));
         match modal.inner {
             Some(ref path) => Answer::Path(self.purpose.clone(), path.clone()),
             None if modal.should_close() => Answer::Cancelled,
@@ -121,9 +121,7 @@ impl Prompt {
             let tone = if entries[index].ends_with('/') { Tone::Name } else { Tone::Plain };
             Row::from(Line::new(tone, printable(entries[index].as_bytes())))
         };
-        let view = ui
-            .allocate_ui(vec2(620.0, 280.0), |ui| self.list.ui(ui, Keys::Vertical, entries.len(), row))
-            .inner;
+        let view = self.list.suggestions(ui, entries.len(), row);
         let chosen = match view.event {
             Some(ListEvent::Activate { row, .. }) => Some(row),
             Some(ListEvent::Pick { row, .. }) if ui.input(|input| input.pointer.any_click()) => Some(row),

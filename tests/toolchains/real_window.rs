@@ -27,6 +27,8 @@ fn a_real_window_follows_a_rebuild_and_remembers_its_layout() {
         format!(":{}", BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap());
     let mut command = Command::new(env!("CARGO_BIN_EXE_tatin"));
     command.arg(workshop.path("shapes")).args(["--goto", "total"]).env_remove("WAYLAND_DISPLAY");
+    // The window must not reach the desktop of whoever runs the tests.
+    command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", workshop.path("no-bus").display()));
     let mut window = Running(
         command.env("DISPLAY", &display).env("XDG_CONFIG_HOME", workshop.path("config")).spawn().unwrap(),
     );

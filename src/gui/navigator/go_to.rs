@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use egui::{Align2, Id, Key, Margin, Modal, Modifiers, TextEdit, Ui, vec2};
+use egui::{Key, Margin, Modifiers, TextEdit, Ui};
 
 use super::Catalogs;
 use super::catalog::{Category, Item, search};
 use crate::gui::document::Build;
 use crate::gui::jobs::{Derived, Jobs, Same};
 use crate::gui::theme::Tone;
-use crate::gui::widgets::{Keys, Line, List, ListEvent, Row};
-use crate::inspect::selection::Target;
+use crate::gui::widgets::{Line, List, ListEvent, Row, search_box};
+use crate::inspect::selection::{Target, split_place};
 use crate::inspect::text::parse_address;
 
 const SEARCHED: [Category; 6] = [
@@ -47,9 +47,7 @@ impl GoTo {
         // The slow lists join the search when they are ready.
         let lists: Lists =
             SEARCHED.into_iter().filter_map(|it| Some((it, Same(catalogs.get(jobs, build, it)?)))).collect();
-        let id = Id::unique("go to");
-        let area = Modal::default_area(id).anchor(Align2::CENTER_TOP, vec2(0.0, 70.0));
-        let modal = Modal::new(id).area(area).show(ui, |ui| self.contents(ui, jobs, lists));
+        let modal = search_box("go to").show(ui, |ui| self.contents(ui, jobs, lists));
         let closes = modal.should_close();
         modal.inner.map(Some).or(closes.then_some(None))
     }
@@ -72,7 +70,7 @@ impl GoTo {
         }
         let row = |index: usize| rows[index].clone();
         let view =
-            ui.allocate_ui(vec2(WIDTH, 380.0), |ui| self.list.ui(ui, Keys::Vertical, rows.len(), row)).inner;
+            self.list.suggestions(ui, rows.len(), row);
         if let Some(ListEvent::Pick { row, .. }) =
             view.event.filter(|_| ui.input(|input| input.pointer.any_click()))
         {
@@ -88,8 +86,7 @@ impl GoTo {
 }
 
 fn results(query: &str, lists: &Lists) -> Vec<Row> {
-    let place = query.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok());
-    if place.is_some() || parse_address(query).is_some() {
+    if split_place(query).is_some() || parse_address(query).is_some() {
         let line = Line::new(Tone::Dim, "Go to ").with(Tone::Plain, query);
         return vec![Row { target: Some(Target::Query(query.into())), is_related: true, ..line.into() }];
     }

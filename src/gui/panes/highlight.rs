@@ -2,6 +2,7 @@
 
 use crate::gui::theme::Tone;
 use crate::gui::widgets::Line;
+use crate::inspect::sync::is_word;
 
 const TAB_WIDTH: usize = 4;
 const SHARED: &str = "if else for while return true false";
@@ -107,10 +108,6 @@ impl Language {
     }
 }
 
-fn is_word(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
-}
-
 /// A lone `'`, as in a lifetime or a type variable, starts no literal.
 fn quoted_length(text: &str) -> Option<usize> {
     let quote = text.chars().next().filter(|first| matches!(first, '"' | '\''))?;
@@ -143,11 +140,4 @@ pub fn shown_offset(text: &str, offset: usize) -> usize {
 /// The offset of the character that is shown in a column.
 pub fn offset_of_column(text: &str, column: usize) -> Option<usize> {
     widths(text).flat_map(|(offset, _, width)| std::iter::repeat_n(offset, width)).nth(column)
-}
-
-/// The name that includes the byte at `offset`. It is empty if there is none.
-pub fn word_at(text: &str, offset: usize) -> std::ops::Range<usize> {
-    let (before, after) = text.split_at(text.floor_char_boundary(offset));
-    let end = before.len() + after.find(|it| !is_word(it)).unwrap_or(after.len());
-    if end == before.len() { end..end } else { before.trim_end_matches(is_word).len()..end }
 }

@@ -7,7 +7,7 @@ use egui::{RichText, Ui};
 use rustc_hash::FxHashMap;
 use tatin_compiler::embedded::STD_SOURCES;
 
-use super::highlight::{Language, offset_of_column, shown_offset, word_at};
+use super::highlight::{Language, offset_of_column, shown_offset};
 use super::{Diagnostics, SAFEPOINT_SIGN, Scene, about_the_file, look_of_state};
 use crate::files::shown;
 use crate::gui::browser::Action;
@@ -17,7 +17,7 @@ use crate::gui::prompt::Purpose;
 use crate::gui::theme::{Palette, Tone};
 use crate::gui::widgets::{Line, List, ListEvent, Row, notice, titled};
 use crate::inspect::selection::{Selection, Subject, Target};
-use crate::inspect::sync::{LineMap, SourceText, State};
+use crate::inspect::sync::{LineMap, SourceText, State, variable_name_at, word_at};
 use crate::inspect::tree::Home;
 use crate::inspect::{LineSpan, Position};
 
@@ -30,8 +30,8 @@ pub struct SourcePane {
     page: Derived<(Build, Arc<str>, u64), Page>,
     list: List,
     seen: u64,
-    /// The recorded lines of the function on show, each with whether it has a safepoint.
-    own_lines: FxHashMap<u32, bool>,
+    /// The recorded lines of the function on show, each with its hue and whether it has a safepoint.
+    own_lines: FxHashMap<u32, (Option<u32>, bool)>,
     diagnostics: Diagnostics,
 }
 
@@ -84,12 +84,12 @@ impl SourcePane {
             Some(ListEvent::Pick { row, offset }) => {
                 page.target(lines, row, offset).into_iter().for_each(|it| scene.pick(it))
             }
-            Some(ListEvent::Activate { row, offset }) => match page.target(lines, row, offset) {
-                Some(Target::Place(_, Some(word))) if selection.subject != Subject::Variable => {
-                    scene.jump(Target::Query(word))
-                }
-                _ => selection.variable.iter().for_each(|variable| scene.jump(Target::Entry(variable.entry))),
-            },
+            Some(ListEvent::Activate { row, offset }) => {
+                let text = &lines[row];
+                let word = byte_at(lines, row, offset).map(|offset| &text[word_at(text, offset)]).filter(|word| !word.is_empty());
+                let variable = selection.variable.as_ref().map(|variable| Target::Entry(variable.entry));
+                variable.or(word.map(|word| Target::Query(word.into()))).into_iter().for_each(|target| scene.jump(target));
+            }
             _ => {}
         }
     }
@@ -99,8 +99,9 @@ impl SourcePane {
         self.own_lines.clear();
         if let Some(listing) = &selection.listing {
             for (index, origin) in listing.origins.iter().enumerate() {
-                if let Some(line) = origin.line_in(file) {
-                    *self.own_lines.entry(line).or_default() |= listing.safepoint_of(index).is_some();
+                for position in origin.position.iter().chain(&origin.call_site).filter(|it| it.file == *file) {
+                    let own = self.own_lines.entry(position.line).or_insert((listing.line_of(index), false));
+                    own.1 |= listing.safepoint_of(index).is_some();
                 }
             }
         }
@@ -128,7 +129,7 @@ impl SourcePane {
         let (tone, sign) = match (recorded, own) {
             (None, _) => (Tone::Warning, "~"),
             _ if page.text.map.as_ref().is_some_and(|map| map.follows_removal(present)) => (Tone::Bad, "^"),
-            (_, Some(true)) => (Tone::Register, SAFEPOINT_SIGN),
+            (_, Some((_, true))) => (Tone::Register, SAFEPOINT_SIGN),
             _ => (Tone::Dim, if has_code { "·" } else { " " }),
         };
         let number = format!("{present:>width$} ", width = margin(lines) - 3);
@@ -150,13 +151,18 @@ impl SourcePane {
         });
         let trailer = trailer
             .map(|_| Line::new(Tone::Dim, if has_code { "no instruction of its own" } else { "no code" }));
-        Row { hue: own.and(recorded), is_related: selected.is_some(), boxed, trailer, ..line.into() }
+        Row { hue: own.and_then(|&(hue, _)| hue), is_related: selected.is_some(), boxed, trailer, ..line.into() }
     }
 }
 
 /// The characters before a line's text.
 fn margin(lines: &[String]) -> usize {
     lines.len().max(100).ilog10() as usize + 4
+}
+
+/// The byte of a line's text that is shown as this character of its row.
+fn byte_at(lines: &[String], row: usize, character: Option<usize>) -> Option<usize> {
+    offset_of_column(&lines[row], character?.checked_sub(margin(lines))?)
 }
 
 /// The bytes of a selected line that the selection is about, if it is about less than the line.
@@ -193,10 +199,9 @@ impl Page {
     /// What a click on a character of a row selects. A line that is new has no code to select.
     fn target(&self, lines: &[String], row: usize, offset: Option<usize>) -> Option<Target> {
         let text = &lines[row];
-        let shown = offset.and_then(|offset| offset.checked_sub(margin(lines)));
-        let offset = shown.and_then(|shown| offset_of_column(text, shown));
+        let offset = byte_at(lines, row, offset);
         let word =
-            offset.map(|offset| text[word_at(text, offset)].to_owned()).filter(|word| !word.is_empty());
+            offset.and_then(|offset| variable_name_at(text, offset));
         let column = offset
             .filter(|&offset| !text[offset..].starts_with(char::is_whitespace))
             .map_or(0, |offset| offset as u32 + 1);

@@ -9,6 +9,8 @@ use egui::{Key, Modifiers, Pos2, Rect, Response, Sense, Stroke, StrokeKind, Ui, 
 use crate::gui::theme::Palette;
 
 const STEPS_PER_DOUBLING: f32 = 8.0;
+/// At egui's own speed, two notches of a wheel take text from readable to gone.
+const ZOOM_SPEED: f32 = 0.5;
 const LEVELS: std::ops::RangeInclusive<f32> = -96.0..=16.0;
 const MINIMAP_SIZE: Vec2 = vec2(150.0, 130.0);
 
@@ -54,7 +56,7 @@ impl Canvas {
         let (mut steps, mut pivot) = (0.0, view.center());
         if let Some(pointer) = ui.pointer_hover_pos().filter(|_| ui.rect_contains_pointer(view)) {
             pan += ui.input(|input| input.smooth_scroll_delta());
-            (steps, pivot) = (ui.input(|input| input.zoom_delta()).log2() * STEPS_PER_DOUBLING, pointer);
+            (steps, pivot) = (ui.input(|input| input.zoom_delta()).log2() * STEPS_PER_DOUBLING * ZOOM_SPEED, pointer);
         }
         if has_keys {
             let presses =

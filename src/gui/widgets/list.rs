@@ -22,6 +22,7 @@ const DEEPEST_INDENT: usize = 60;
 const MARGIN: f32 = 8.0;
 /// The text sits this far below the top of its row.
 const TEXT_DROP: f32 = 1.5;
+const MOST_SUGGESTED: usize = 20;
 const MOST_COPIED: usize = 100_000;
 
 #[derive(Clone, Debug, Default)]
@@ -167,6 +168,13 @@ impl List {
         }
         self.scroll.bars(ui, rect, count, &self.marks);
         ListView { event, rect, visible }
+    }
+
+    /// As tall as its rows need, under a field that keeps the keyboard.
+    pub fn suggestions(&mut self, ui: &mut Ui, count: usize, row: impl Fn(usize) -> Row) -> ListView {
+        let size = vec2(ui.available_width(), (count.min(MOST_SUGGESTED) as f32 + 0.5) * ROW_HEIGHT);
+        let place = egui::UiBuilder::new().max_rect(Rect::from_min_size(ui.cursor().min, size));
+        ui.scope_builder(place, |ui| self.ui(ui, Keys::Vertical, count, row)).inner
     }
 
     fn chosen(&self) -> Option<RangeInclusive<usize>> {

@@ -114,8 +114,9 @@ impl Listing {
         declared.or_else(|| self.origins.iter().find_map(|origin| origin.position.as_ref()))
     }
 
-    /// The line that an instruction shares its colour with.
+    /// The line that an instruction shares its colour with. Inlined code has the colour of its call.
     pub fn line_of(&self, instruction: usize) -> Option<u32> {
-        self.origins[instruction].line_in(&self.declared()?.file)
+        let origin = &self.origins[instruction];
+        origin.call_site.as_ref().or(origin.position.as_ref()).map(|position| position.line)
     }
 }

@@ -50,6 +50,15 @@ impl Target {
     }
 }
 
+/// Reads `file:line` or `file:line:column`. An absent column is 0.
+pub fn split_place(text: &str) -> Option<(&str, u32, u32)> {
+    fn last_number(text: &str) -> Option<(&str, u32)> {
+        text.rsplit_once(':').and_then(|(rest, number)| Some((rest, number.parse().ok()?)))
+    }
+    let (rest, last) = last_number(text)?;
+    Some(last_number(rest).map_or((rest, last, 0), |(file, line)| (file, line, last)))
+}
+
 #[derive(Clone, Default)]
 pub struct Selection {
     /// The function or global that the target is, or is in.

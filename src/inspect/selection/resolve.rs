@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use tatin_formats::tree::{NodeId, Span};
 
-use super::{Listing, Program, Selection, Subject, Target};
+use super::{Listing, Program, Selection, Subject, Target, split_place};
 use crate::inspect::dwarf::die::{Die, MAX_HOPS};
-use crate::inspect::sync::Mention;
+use crate::inspect::sync::{Mention, variable_name_at};
 use crate::inspect::tree::{path_to, path_to_place, path_to_span};
 use crate::inspect::{Binary, EntryId, LookupError, Position, Symbol, Syntax, Variable, text};
 
@@ -123,12 +123,11 @@ impl Resolver<'_> {
                 .or(files.first())
                 .cloned()
         };
-        if let Some((file, line)) =
-            query.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)))
-        {
-            let file = file_named(file)
-                .ok_or_else(|| format!("no source file matches `{}`", text::printable(file.as_bytes())))?;
-            return Ok(Target::Place(Position { file, line, column: 0 }, None));
+        if let Some((file, line, column)) = split_place(query) {
+            let file = file_named(file).ok_or_else(|| format!("no source file matches `{}`", text::printable(file.as_bytes())))?;
+            let source = (column != 0).then(|| self.program.sources.open(self.binary, &file));
+            let word = source.and_then(|source| variable_name_at(source.line(line)?, column as usize - 1));
+            return Ok(Target::Place(Position { file, line, column }, word));
         }
         let error = match self.binary.find_symbol(query) {
             Ok(symbol) => return Ok(Target::Address(symbol.address)),
@@ -241,6 +240,9 @@ impl Resolver<'_> {
     fn place(&mut self, position: Position, word: Option<&str>) {
         self.found.subject = Subject::Line;
         self.code_of_span(&position.file, Span::new(position.line, 0, position.line, u32::MAX));
+        if self.found.symbol.is_none() && position.line != 0 {
+            self.show_function_near(&position);
+        }
         self.set_position(Some(position.clone()));
         let Some(listing) = self.found.listing.clone() else { return };
         // Of namesakes, the one declared last before this line is the one in scope.
@@ -258,6 +260,21 @@ impl Resolver<'_> {
             variable.max_by_key(|&(is_live, line, _)| (line == position.line, is_live, line))
         {
             self.variable(variable);
+        }
+    }
+
+    /// For a line with no code, shows the function that it is in, if it is in one.
+    fn show_function_near(&mut self, position: &Position) {
+        let code = self.program.code_of(&position.file);
+        let next = code.partition_point(|span| span.position.line < position.line);
+        let same_line = code[next..].chunk_by(|a, b| a.position.line == b.position.line).next().unwrap_or_default();
+        let own = same_line.iter().take(64).find(|span| self.binary.frames_at(span.range.start).len() == 1);
+        let is_around = |function: &&Symbol| {
+            let declared = self.binary.function_details(function).and_then(|details| details.declared);
+            declared.is_some_and(|declared| declared.line <= position.line)
+        };
+        if let Some(function) = own.and_then(|span| self.binary.function_at(span.range.start)).filter(is_around) {
+            self.show(function);
         }
     }
 

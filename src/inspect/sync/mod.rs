@@ -19,7 +19,7 @@ use tatin_formats::source::{self, Hash, SourceRecord};
 
 pub use line_map::LineMap;
 pub use md5_sum::matches_md5;
-pub use text::SourceText;
+pub use text::{SourceText, is_word, variable_name_at, word_at};
 
 use super::Binary;
 use super::dwarf::{LineSpan, SourceFile, once_in_parallel};

@@ -45,3 +45,21 @@ impl SourceText {
         Some(self.lines.as_ref()?.get(present.checked_sub(1)? as usize)?)
     }
 }
+
+pub fn is_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// The name that includes the byte at `offset`. It is empty if there is none.
+pub fn word_at(text: &str, offset: usize) -> std::ops::Range<usize> {
+    let (before, after) = text.split_at(text.floor_char_boundary(offset));
+    let end = before.len() + after.find(|it| !is_word(it)).unwrap_or(after.len());
+    if end == before.len() { end..end } else { before.trim_end_matches(is_word).len()..end }
+}
+
+/// The name at `offset`, unless it selects a member, and so cannot be a variable.
+pub fn variable_name_at(text: &str, offset: usize) -> Option<String> {
+    let word = word_at(text, offset);
+    let is_member = text[..word.start].ends_with('.') || text[..word.start].ends_with("->");
+    (!word.is_empty() && !is_member).then(|| text[word].to_owned())
+}

@@ -147,3 +147,13 @@ fn an_empty_pane_says_why_and_what_would_fill_it() {
         window.expect(advice);
     }
 }
+
+#[test]
+fn a_place_with_no_code_shows_its_function_and_a_column_picks_a_variable() {
+    let workshop = shapes("-O2");
+    let mut window = Window::open(&workshop, "shapes", "shapes.c:54");
+    assert_eq!(window.symbol(), "classify");
+    window.expect_marked("no code");
+    window.go_to("shapes.c:60:9");
+    window.expect("variable sum");
+}

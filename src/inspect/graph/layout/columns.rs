@@ -147,13 +147,13 @@ fn straighten(graph: &Graph<'_>, order: &Order, fence: &Fence<'_>, x: &mut [f32]
     }
 }
 
-/// Moves each lane as near as it can get to the middle of the blocks that it joins, and each block that
+/// Moves each lane as near as it can get to the block that it leaves, and each block that
 /// ends a side branch towards its parent.
 fn draw_in(graph: &Graph<'_>, order: &Order, fence: &Fence<'_>, x: &mut [f32]) {
     let mut wishes = vec![None; x.len()];
     for (edge, lane) in graph.edges.iter().zip(&order.lane_of) {
         for piece in std::iter::successors(*lane, |&piece| order.children[piece].first().copied()) {
-            wishes[piece] = Some(x[edge.from].midpoint(x[edge.to]));
+            wishes[piece] = Some(x[edge.from]);
         }
     }
     for (parent, children) in order.children[..graph.block_count()].iter().enumerate() {
