@@ -136,6 +136,11 @@ impl Browser {
         self.jobs.take_activity()
     }
 
+    /// Whether the navigator shows what its category and filter ask for.
+    pub fn is_navigator_current(&self) -> bool {
+        self.navigator.is_current()
+    }
+
     pub fn selection(&self) -> Option<&Selection> {
         self.history.current.as_ref().map(|current| &*current.selection)
     }

@@ -102,16 +102,17 @@ impl History {
             self.current.as_ref().filter(|current| current.build == *build).map(|it| it.selection.clone());
         let (build, syntax) = (build.clone(), self.syntax);
         self.resolving = Some(jobs.start("Following the selection", move |_| {
-            let (selection, complaint) = match (
-                build.select(&target, previous.as_deref().unwrap_or(&Selection::default()), syntax),
-                previous,
-            ) {
+            let select = |target: &Target, previous: Option<&Selection>| {
+                build.select(target, previous.unwrap_or(&Selection::default()), syntax)
+            };
+            let (selection, complaint) = match (select(&target, previous.as_deref()), previous) {
+                (Ok(selection), None) if selection.listing.is_none() => {
+                    (Selection { listing: select(&Target::Start, None)?.listing, ..selection }, None)
+                }
                 (Ok(selection), _) => (selection, None),
                 (Err(complaint), Some(_)) => return Err(complaint),
                 // A new build must show something.
-                (Err(complaint), None) => {
-                    (build.select(&Target::Start, &Selection::default(), syntax)?, Some(complaint))
-                }
+                (Err(complaint), None) => (select(&Target::Start, None)?, Some(complaint)),
             };
             let visit = Visit {
                 bookmark: Bookmark::of(&build, &selection),

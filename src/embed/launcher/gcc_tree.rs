@@ -60,9 +60,11 @@ fn read_function(dump: &str, binary: &Binary, ours: &[&Path]) -> Option<OpenNode
 /// Stands for the column that gcc does not give.
 const END_OF_LINE: u32 = 2000;
 
+type Pairs<'a> = Vec<(&'a str, &'a str)>;
+
 /// Each node's kind and its `key: value` pairs, by its `@n`.
 struct Graph<'a> {
-    nodes: FxHashMap<&'a str, (&'a str, Vec<(&'a str, &'a str)>)>,
+    nodes: FxHashMap<&'a str, (&'a str, Pairs<'a>)>,
 }
 
 impl<'a> Graph<'a> {
@@ -108,7 +110,7 @@ fn word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).unwrap_or((text, ""))
 }
 
-fn pairs(mut text: &str) -> Vec<(&str, &str)> {
+fn pairs(mut text: &str) -> Pairs<'_> {
     let mut pairs = Vec::new();
     while let Some((key, rest)) = text.split_once(": ") {
         let key = key.trim();
@@ -133,7 +135,7 @@ struct Unfolding<'a> {
 impl<'a> Unfolding<'a> {
     fn node(&mut self, id: &'a str, role: &str) -> Option<OpenNode> {
         let graph = self.graph;
-        let (kind, pairs) = graph.nodes.get(id)?;
+        let (kind, pairs) = graph.nodes.get(id).filter(|(kind, _)| *kind != "debug_begin_stmt")?;
         self.budget = self.budget.checked_sub(1)?;
         let own_line =
             graph.place(id).filter(|(file, _)| self.file.ends_with(file) && *kind != "function_decl");

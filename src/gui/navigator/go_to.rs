@@ -1,7 +1,5 @@
 //! Ctrl+P: one search over functions, globals, types, modules, files and sections.
 
-use std::sync::Arc;
-
 use egui::{Key, Margin, Modifiers, TextEdit, Ui};
 
 use super::Catalogs;
@@ -64,13 +62,12 @@ impl GoTo {
         let rows = self
             .results
             .update(jobs, "Searching", key, || move |_: &_| results(&query, &lists))
-            .unwrap_or_else(Arc::default);
+            .unwrap_or_default();
         if self.results.take_new() {
             self.list.reveal(Some(0));
         }
         let row = |index: usize| rows[index].clone();
-        let view =
-            self.list.suggestions(ui, rows.len(), row);
+        let view = self.list.suggestions(ui, rows.len(), row);
         if let Some(ListEvent::Pick { row, .. }) =
             view.event.filter(|_| ui.input(|input| input.pointer.any_click()))
         {

@@ -115,6 +115,10 @@ impl Navigator {
         self.wants_filter = true;
     }
 
+    pub fn is_current(&self) -> bool {
+        self.shown.is_current() && self.shown.value().is_some()
+    }
+
     pub fn open_go_to(&mut self) {
         self.go_to = Some(GoTo::default());
     }

@@ -12,11 +12,13 @@ use crate::inspect::verify::{Check, Finding, Severity};
 
 const INDENT: usize = 4;
 
+/// The findings, the one check to list if only one, and the width in characters.
+type Listed = (Same<Vec<Finding>>, Option<Check>, usize);
+
 #[derive(Default)]
 pub struct FindingsPane {
     findings: Derived<Build, Vec<Finding>>,
-    /// For a filter and a width in characters.
-    rows: Derived<(Same<Vec<Finding>>, Option<Check>, usize), Vec<Row>>,
+    rows: Derived<Listed, Vec<Row>>,
     only: Option<Check>,
     list: List,
 }

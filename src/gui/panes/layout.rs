@@ -14,6 +14,7 @@ use crate::inspect::selection::Target;
 const WORD_BITS: u64 = 64;
 const WORD_WIDTH: f32 = 96.0;
 const CACHE_LINE_BITS: u64 = 512;
+const MOST_TICKS: u64 = 32;
 const NAME_COLUMN: usize = 16;
 
 #[derive(Default)]
@@ -95,7 +96,7 @@ impl LayoutPane {
                 self.list.reveal(response.clicked().then_some(index).or(self.list.cursor));
             }
         }
-        if total / CACHE_LINE_BITS < 200 {
+        if total / CACHE_LINE_BITS < MOST_TICKS {
             for offset in (CACHE_LINE_BITS..total).step_by(CACHE_LINE_BITS as usize) {
                 painter.vline(
                     stretch(bar, Bits { offset, size: 0 }, total).left(),
@@ -128,7 +129,9 @@ fn stretch(whole: Rect, bits: Bits, total: u64) -> Rect {
 }
 
 fn amount(bits: u64) -> String {
-    if bits.is_multiple_of(8) { counted(bits as usize / 8, "byte") } else { counted(bits as usize, "bit") }
+    let parts =
+        [(bits as usize / 8, "byte"), (bits as usize % 8, "bit")].into_iter().filter(|&(count, _)| count > 0);
+    parts.map(|(count, noun)| counted(count, noun)).collect::<Vec<_>>().join(" and ")
 }
 
 fn parts(layout: &TypeLayout) -> Vec<Part> {

@@ -86,9 +86,14 @@ impl SourcePane {
             }
             Some(ListEvent::Activate { row, offset }) => {
                 let text = &lines[row];
-                let word = byte_at(lines, row, offset).map(|offset| &text[word_at(text, offset)]).filter(|word| !word.is_empty());
+                let word = byte_at(lines, row, offset)
+                    .map(|offset| &text[word_at(text, offset)])
+                    .filter(|word| !word.is_empty());
                 let variable = selection.variable.as_ref().map(|variable| Target::Entry(variable.entry));
-                variable.or(word.map(|word| Target::Query(word.into()))).into_iter().for_each(|target| scene.jump(target));
+                variable
+                    .or(word.map(|word| Target::Query(word.into())))
+                    .into_iter()
+                    .for_each(|target| scene.jump(target));
             }
             _ => {}
         }
@@ -99,7 +104,8 @@ impl SourcePane {
         self.own_lines.clear();
         if let Some(listing) = &selection.listing {
             for (index, origin) in listing.origins.iter().enumerate() {
-                for position in origin.position.iter().chain(&origin.call_site).filter(|it| it.file == *file) {
+                for position in origin.position.iter().chain(&origin.call_site).filter(|it| it.file == *file)
+                {
                     let own = self.own_lines.entry(position.line).or_insert((listing.line_of(index), false));
                     own.1 |= listing.safepoint_of(index).is_some();
                 }
@@ -151,7 +157,13 @@ impl SourcePane {
         });
         let trailer = trailer
             .map(|_| Line::new(Tone::Dim, if has_code { "no instruction of its own" } else { "no code" }));
-        Row { hue: own.and_then(|&(hue, _)| hue), is_related: selected.is_some(), boxed, trailer, ..line.into() }
+        Row {
+            hue: own.and_then(|&(hue, _)| hue),
+            is_related: selected.is_some(),
+            boxed,
+            trailer,
+            ..line.into()
+        }
     }
 }
 
@@ -200,8 +212,7 @@ impl Page {
     fn target(&self, lines: &[String], row: usize, offset: Option<usize>) -> Option<Target> {
         let text = &lines[row];
         let offset = byte_at(lines, row, offset);
-        let word =
-            offset.and_then(|offset| variable_name_at(text, offset));
+        let word = offset.and_then(|offset| variable_name_at(text, offset));
         let column = offset
             .filter(|&offset| !text[offset..].starts_with(char::is_whitespace))
             .map_or(0, |offset| offset as u32 + 1);

@@ -56,7 +56,8 @@ impl Canvas {
         let (mut steps, mut pivot) = (0.0, view.center());
         if let Some(pointer) = ui.pointer_hover_pos().filter(|_| ui.rect_contains_pointer(view)) {
             pan += ui.input(|input| input.smooth_scroll_delta());
-            (steps, pivot) = (ui.input(|input| input.zoom_delta()).log2() * STEPS_PER_DOUBLING * ZOOM_SPEED, pointer);
+            (steps, pivot) =
+                (ui.input(|input| input.zoom_delta()).log2() * STEPS_PER_DOUBLING * ZOOM_SPEED, pointer);
         }
         if has_keys {
             let presses =

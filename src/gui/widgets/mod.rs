@@ -33,7 +33,8 @@ pub fn notice(ui: &mut Ui, why: &str, remedy: &str) {
 /// A box near the top of the window, which grows downwards with its suggestions.
 pub fn search_box(name: &str) -> egui::Modal {
     let id = egui::Id::unique(name);
-    egui::Modal::new(id).area(egui::Modal::default_area(id).anchor(egui::Align2::CENTER_TOP, egui::vec2(0.0, 70.0)))
+    egui::Modal::new(id)
+        .area(egui::Modal::default_area(id).anchor(egui::Align2::CENTER_TOP, egui::vec2(0.0, 70.0)))
 }
 
 /// The strip at the top of a pane.

@@ -110,7 +110,7 @@ pub fn block_size(columns: usize, lines: usize) -> Size {
 /// `text` in at most `columns` characters, none of them a control character.
 pub fn clipped(text: &str, columns: usize) -> String {
     let printable =
-        text.chars().map(|c| if c.is_control() || c >= '\u{fffe}' && c <= '\u{ffff}' { '?' } else { c });
+        text.chars().map(|c| if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { '?' } else { c });
     if text.chars().count() <= columns {
         printable.collect()
     } else {

@@ -124,7 +124,8 @@ impl Resolver<'_> {
                 .cloned()
         };
         if let Some((file, line, column)) = split_place(query) {
-            let file = file_named(file).ok_or_else(|| format!("no source file matches `{}`", text::printable(file.as_bytes())))?;
+            let file = file_named(file)
+                .ok_or_else(|| format!("no source file matches `{}`", text::printable(file.as_bytes())))?;
             let source = (column != 0).then(|| self.program.sources.open(self.binary, &file));
             let word = source.and_then(|source| variable_name_at(source.line(line)?, column as usize - 1));
             return Ok(Target::Place(Position { file, line, column }, word));
@@ -267,13 +268,16 @@ impl Resolver<'_> {
     fn show_function_near(&mut self, position: &Position) {
         let code = self.program.code_of(&position.file);
         let next = code.partition_point(|span| span.position.line < position.line);
-        let same_line = code[next..].chunk_by(|a, b| a.position.line == b.position.line).next().unwrap_or_default();
+        let same_line =
+            code[next..].chunk_by(|a, b| a.position.line == b.position.line).next().unwrap_or_default();
         let own = same_line.iter().take(64).find(|span| self.binary.frames_at(span.range.start).len() == 1);
         let is_around = |function: &&Symbol| {
             let declared = self.binary.function_details(function).and_then(|details| details.declared);
             declared.is_some_and(|declared| declared.line <= position.line)
         };
-        if let Some(function) = own.and_then(|span| self.binary.function_at(span.range.start)).filter(is_around) {
+        if let Some(function) =
+            own.and_then(|span| self.binary.function_at(span.range.start)).filter(is_around)
+        {
             self.show(function);
         }
     }
