@@ -65,6 +65,8 @@ pub struct Mutator {
     pub exit: u64,
     /// The address of the innermost [`Entry`], or 0.
     pub entry: u64,
+    /// Where [`symbols::CALL_WITH_FLOATS`] goes.
+    pub callee: u64,
 }
 
 /// Link symbols.
@@ -77,6 +79,8 @@ pub mod symbols {
     pub const REMEMBER: &str = "tart_remember";
     /// `(address, count, stride)`: `count` references, `stride` bytes apart, have been copied there.
     pub const REMEMBER_RANGE: &str = "tart_remember_range";
+    /// Calls a C function that takes floats. It sets `al`, in case the function is variadic.
+    pub const CALL_WITH_FLOATS: &str = "tart_call_with_floats";
     /// `(throwable)`: jumps to the innermost handler.
     pub const THROW: &str = "tart_throw";
     /// The program: `() -> i32`, in Tart's convention.

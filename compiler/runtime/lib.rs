@@ -44,7 +44,7 @@ impl<T> Global<T> {
 
 #[unsafe(export_name = "tart_mutator")]
 static MUTATOR: Global<abi::Mutator> =
-    Global::new(abi::Mutator { top: 0, limit: 0, allocated: 0, exit: 0, entry: 0 });
+    Global::new(abi::Mutator { top: 0, limit: 0, allocated: 0, exit: 0, entry: 0, callee: 0 });
 
 static ARGUMENTS: Global<*const *const c_char> = Global::new(core::ptr::null());
 

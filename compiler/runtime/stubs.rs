@@ -66,6 +66,11 @@ begin tart_allocate
     call_preserving {allocate}
 finish tart_allocate
 
+begin tart_call_with_floats
+    mov eax, 8
+    jmp [rip + {mutator} + {callee}]
+finish tart_call_with_floats
+
 begin tart_throw
     record_exit
     jmp {throw}
@@ -106,6 +111,7 @@ finish tart_remember
 "#,
     mutator = sym MUTATOR,
     exit = const offset_of!(Mutator, exit),
+    callee = const offset_of!(Mutator, callee),
     allocate = sym gc::allocate,
     throw = sym stack::throw,
     shift = const SPACE_SHIFT,

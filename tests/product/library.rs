@@ -27,7 +27,7 @@ fn the_console_reads_lines_and_keeps_its_output_in_order() {
     let workshop = Workshop::with(&["Echo.tart"]);
     workshop.sh("$TARTC build Echo.tart -o echo");
     let output = workshop.sh(r"printf 'one\r\ntwö\nrest\nof it' | ./echo 'a b' 2>errors");
-    assert_eq!(output, "./echo|a b\n? <one>\n? <twö>\nfrom C\n*rest\nof it");
+    assert_eq!(output, "./echo|a b\n? <one>\n? <twö>\n2.5 from C\n*rest\nof it");
     assert_eq!(workshop.read("errors"), b"to cerr\n1 2\nleast -9223372036854775808\n");
 }
 

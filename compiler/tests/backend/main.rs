@@ -1,11 +1,13 @@
 //! The code generator and the runtime, driven by flow graphs that no Tart source gives.
 
+mod arithmetic;
+
 use std::process::{Command, Output};
 
 use tatin_compiler::codegen::{self, Options};
 use tatin_compiler::flow::{
-    Base, Binary, Builder, Callee, Comparison, Contents, Convention, Data, Linkage, Name, ObjectShape, Place,
-    Position, SourceFile, Symbol, Type, Unit, Value, abi,
+    Base, Binary, Builder, Callee, Comparison, Contents, Convention, Conversion, Data, Linkage, Name,
+    ObjectShape, Place, Position, SourceFile, Symbol, Type, Unit, Value, abi,
 };
 use tatin_compiler::link::{self, Link};
 
@@ -57,7 +59,7 @@ impl Program {
     fn run(mut self, body: impl FnOnce(&mut Builder) -> Value) -> Vec<Output> {
         self.define(abi::symbols::START, &[], &[Type::I32], |b| {
             let status = body(b);
-            let status = b.convert(tatin_compiler::flow::Conversion::Signed, Type::I32, status);
+            let status = b.convert(Conversion::Signed, Type::I32, status);
             b.return_(&[status]);
         });
         let directory = tempfile::tempdir().unwrap();
@@ -140,7 +142,7 @@ fn a_store_that_skips_the_barrier_fails_under_stress() {
     let class = program.cell;
     let smuggle = program.define("smuggle", &[Type::Ref, Type::Ref], &[], |b| {
         let cells = b.parameters();
-        let bits = b.convert(tatin_compiler::flow::Conversion::Bits, Type::I64, cells[1]);
+        let bits = b.convert(Conversion::Bits, Type::I64, cells[1]);
         b.store(next(cells[0]), bits);
         b.return_(&[]);
     });

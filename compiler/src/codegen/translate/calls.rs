@@ -70,6 +70,14 @@ impl Translator<'_> {
         let signature = signature(convention(kind), &parameters, &result_types);
         let arguments = self.values(arguments);
         let callee = match callee {
+            _ if kind == Convention::C && parameters.iter().any(|ty| ty.is_float()) => {
+                let address = match callee {
+                    Callee::Direct(symbol) => self.symbol_address(symbol),
+                    Callee::Indirect(address) => self.value(address),
+                };
+                self.set_mutator(offset_of!(Mutator, callee), address);
+                Ok(self.import(self.target.imports.call_with_floats, signature.clone()))
+            }
             Callee::Direct(symbol) => Ok(self.import(symbol, signature.clone())),
             Callee::Indirect(address) => Err(self.value(address)),
         };
