@@ -3,12 +3,14 @@
 //! Each area is a module that prints its own table. With no argument, all of them run.
 
 mod measure;
+mod programs;
 #[cfg(feature = "gui")]
 mod window;
 
 type Area = (&'static str, fn() -> anyhow::Result<()>);
 
 const AREAS: &[Area] = &[
+    ("programs", programs::run),
     #[cfg(feature = "gui")]
     ("window", window::run),
 ];
