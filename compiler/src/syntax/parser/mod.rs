@@ -125,7 +125,10 @@ impl<'a> Parser<'a> {
 
     fn eat(&mut self, kind: TokenKind) -> bool {
         let found = self.at(kind);
-        self.position += usize::from(found);
+        // Not `+= usize::from(found)`, which rustc 1.95 optimises away when the caller branches on the result.
+        if found {
+            self.position += 1;
+        }
         found
     }
 
