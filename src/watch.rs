@@ -45,7 +45,7 @@ impl Watch {
         Self(sender)
     }
 
-    /// Adds files, or gives those already watched a later state to compare with.
+    /// Adds the files that are not watched yet.
     pub fn add(&self, files: Vec<Stamp>) {
         // The thread ends only when we are dropped.
         let _ = self.0.send(Message::Files(files));
@@ -66,10 +66,12 @@ fn run(messages: &Receiver<Message>, events: &Sender<Message>, on_change: impl F
     loop {
         match messages.recv_timeout(wait) {
             Ok(Message::Files(files)) => {
-                let paths: BTreeSet<&Path> = files.iter().map(|file| file.path.as_path()).collect();
-                reported.retain(|old| !paths.contains(old.path.as_path()));
-                reported.extend(files);
-                _watcher = watch_folders(&reported, events.clone());
+                let mut known: BTreeSet<PathBuf> = reported.iter().map(|file| file.path.clone()).collect();
+                let count = reported.len();
+                reported.extend(files.into_iter().filter(|file| known.insert(file.path.clone())));
+                if reported.len() > count {
+                    _watcher = watch_folders(&reported, events.clone());
+                }
                 wait = QUIET;
             }
             Ok(Message::Event) => wait = QUIET,

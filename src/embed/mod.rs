@@ -1,5 +1,7 @@
 //! Adds records to files that other compilers made: `tatin embed` afterwards, `tatin cc` as they compile.
 
+#[cfg(test)]
+mod damaged_input;
 mod depfile;
 mod freshness;
 pub mod launcher;
@@ -32,7 +34,7 @@ pub struct Request<'a> {
     pub depfile: Option<&'a Path>,
 }
 
-/// Adds one module's record, in place of an earlier one of its name. Returns what the record says.
+/// Adds one module's record, in place of an earlier one of its name, whose sources it keeps. Returns what the record says.
 ///
 /// An input that may not be what the file was built from is a [`Refusal`], and the file is left alone.
 pub fn embed(request: &Request<'_>) -> Result<ModuleInfo> {
@@ -64,7 +66,16 @@ pub fn embed(request: &Request<'_>) -> Result<ModuleInfo> {
         }
         freshness::check(&binary, &texts)?;
 
-        let name = request.file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let own_name =
+            || format!("{} (sources)", request.file.file_name().unwrap_or_default().to_string_lossy());
+        let name = tree.as_ref().map_or_else(own_name, |tree| tree.module.clone());
+        let earlier =
+            binary.modules().iter().filter(|module| module.info.name == name).flat_map(|it| &it.info.sources);
+        for record in earlier.filter(|record| record.hash != UNKNOWN_HASH) {
+            if sources.find(record.path.as_ref()).is_none() {
+                sources.push(record.path.as_ref(), record.clone());
+            }
+        }
         let module = match tree {
             Some(tree) => tree.into_module(sources)?,
             None => Module {

@@ -25,7 +25,7 @@ pub(super) struct OpenModule {
 }
 
 #[derive(Default, Deserialize)]
-pub(super) struct OpenNode {
+pub struct OpenNode {
     pub kind: String,
     pub span: Option<[u32; 4]>,
     /// If absent, its parent's.
@@ -42,22 +42,22 @@ pub(super) struct OpenNode {
 impl OpenModule {
     /// Takes one module, bare or as the only element of an array.
     pub fn read(path: &Path) -> Result<Self> {
-        let parse = || {
-            let bytes = std::fs::read(path)?;
-            let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-            ensure!(
-                nesting(json) <= 2 * usize::from(MAX_DEPTH) + 8,
-                "it is nested more than {MAX_DEPTH} deep"
-            );
-            let mut reader = serde_json::Deserializer::from_slice(json);
-            reader.disable_recursion_limit();
-            let is_array = json.trim_ascii_start().starts_with(b"[");
-            let mut modules =
-                if is_array { Vec::deserialize(&mut reader)? } else { vec![Self::deserialize(&mut reader)?] };
-            reader.end()?;
-            modules.pop().filter(|_| modules.is_empty()).context("it must hold exactly one module")
-        };
-        parse().with_context(|| format!("cannot read the tree in {}", shown(path)))
+        let bytes = std::fs::read(path).map_err(Into::into);
+        bytes
+            .and_then(|bytes| Self::parse(&bytes))
+            .with_context(|| format!("cannot read the tree in {}", shown(path)))
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        ensure!(nesting(json) <= 2 * usize::from(MAX_DEPTH) + 8, "it is nested more than {MAX_DEPTH} deep");
+        let mut reader = serde_json::Deserializer::from_slice(json);
+        reader.disable_recursion_limit();
+        let is_array = json.trim_ascii_start().starts_with(b"[");
+        let mut modules =
+            if is_array { Vec::deserialize(&mut reader)? } else { vec![Self::deserialize(&mut reader)?] };
+        reader.end()?;
+        modules.pop().filter(|_| modules.is_empty()).context("it must hold exactly one module")
     }
 
     /// The files that its nodes name.

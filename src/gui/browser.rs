@@ -6,7 +6,7 @@ use egui::{CentralPanel, Context, Frame, Id, Modal, Panel, ThemePreference, Ui, 
 
 use super::document::{Build, Document};
 use super::history::History;
-use super::jobs::{Derived, Jobs, Task};
+use super::jobs::{Derived, Jobs, Task, aside};
 use super::navigator::Navigator;
 use super::panes::{Diagnostics, Pane, Panes, Scene};
 use super::prompt::{Answer, Prompt, Purpose};
@@ -15,7 +15,7 @@ use super::theme::Palette;
 use super::{Request, keys, theme};
 use crate::inspect::Syntax;
 use crate::inspect::selection::{Selection, Subject, Target};
-use crate::inspect::sync::{SourceStatus, is_system};
+use crate::inspect::sync::{SourceStatus, State, is_system};
 use crate::watch::Stamp;
 
 /// Each watched file costs a `stat` a second.
@@ -200,14 +200,17 @@ impl Browser {
             self.bring_forward();
         }
         // The first selection goes ahead of the check, which reads every line table.
-        let Some(document) = self.document.as_ref().filter(|_| self.history.current.is_some()) else {
+        let Some(document) = self.document.as_mut().filter(|_| self.history.current.is_some()) else {
             return;
         };
         let key = (build.clone(), document.source_edits);
         let statuses = self.sync.update(&self.jobs, "Checking the sources", key, || {
-            move |_: &_| build.sources.check_all(&build.binary)
+            move || aside(|| build.sources.check_all(&build.binary))
         });
         if let Some(statuses) = statuses.filter(|_| self.sync.take_new()) {
+            if statuses.iter().any(|status| status.state == State::Changed) {
+                document.catch_up(&self.jobs);
+            }
             let own = statuses.iter().filter(|status| status.evidence.is_some() && !is_system(&status.path));
             document.watch_sources(own.take(MOST_WATCHED).map(|status| status.stamp.clone()).collect());
         }
@@ -319,8 +322,7 @@ impl Browser {
     fn act(&mut self, action: Action) {
         // Targets name things in the build that is on show, which may be about to be replaced.
         let latest = self.document.as_ref().and_then(|document| document.build.clone());
-        let build = latest
-            .filter(|latest| self.history.current.as_ref().is_none_or(|current| current.build == *latest));
+        let build = latest.filter(|latest| !self.history.is_moving_to(latest));
         let file_folder =
             self.document.as_ref().and_then(|document| document.path.parent()).map(PathBuf::from);
         let folder = || file_folder.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
@@ -396,7 +398,7 @@ impl Browser {
             }
             (Purpose::SourceRoot, None) => {}
             (Purpose::Export(export), _) => {
-                self.export = Some(self.jobs.start("Saving the graph", move |_| export.save(&path)))
+                self.export = Some(self.jobs.start("Saving the graph", move || export.save(&path)))
             }
         }
     }

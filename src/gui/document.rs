@@ -79,7 +79,14 @@ impl Document {
         self.watch.add(vec![Stamp::of(&self.path)]);
         let (path, root) = (self.path.clone(), self.source_root.clone());
         let label = if self.is_tart() { "Compiling" } else { "Reading the file" };
-        self.loading = Some(jobs.start(label, move |_| load(&path, root.as_deref())));
+        self.loading = Some(jobs.start(label, move || load(&path, root.as_deref())));
+    }
+
+    /// Compiles again if a source was saved during the last compile, before anything watched it.
+    pub fn catch_up(&mut self, jobs: &Jobs) {
+        if self.is_tart() && !self.is_loading() && self.failure.is_none() {
+            self.reload(jobs);
+        }
     }
 
     pub fn watch_sources(&self, files: Vec<Stamp>) {
@@ -102,14 +109,7 @@ impl Document {
                 self.failure = None;
             }
             Err(failure) => {
-                self.watch_sources(
-                    failure
-                        .sources
-                        .iter()
-                        .filter(|source| **source != self.path)
-                        .map(|source| Stamp::of(source))
-                        .collect(),
-                );
+                self.watch_sources(failure.sources.iter().map(|source| Stamp::of(source)).collect());
                 self.failure = Some(Arc::new(failure));
             }
         }

@@ -68,6 +68,11 @@ impl History {
         self.resolve(jobs, build, target, Move::Pick(pane));
     }
 
+    /// Whether the selection is being carried over from an older build to this one.
+    pub fn is_moving_to(&self, build: &Build) -> bool {
+        self.resolving.is_some() && self.current.as_ref().is_some_and(|current| current.build != *build)
+    }
+
     pub fn can_step(&self, step: isize) -> bool {
         self.place.checked_add_signed(step).is_some_and(|place| place < self.visits.len())
     }
@@ -101,7 +106,7 @@ impl History {
         let previous =
             self.current.as_ref().filter(|current| current.build == *build).map(|it| it.selection.clone());
         let (build, syntax) = (build.clone(), self.syntax);
-        self.resolving = Some(jobs.start("Following the selection", move |_| {
+        self.resolving = Some(jobs.start("Following the selection", move || {
             let select = |target: &Target, previous: Option<&Selection>| {
                 build.select(target, previous.unwrap_or(&Selection::default()), syntax)
             };

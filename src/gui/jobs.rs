@@ -24,12 +24,12 @@ pub struct Job {
 }
 
 impl Job {
-    /// Nobody waits for the result any more. The work stops when it next looks.
+    /// Nobody waits for the result any more. The work runs to its end, unseen.
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
     }
 
-    pub fn is_cancelled(&self) -> bool {
+    fn is_cancelled(&self) -> bool {
         self.cancelled.load(Ordering::Relaxed)
     }
 }
@@ -50,7 +50,7 @@ impl Jobs {
     pub fn start<T: Send + 'static>(
         &self,
         label: &'static str,
-        work: impl FnOnce(&Job) -> T + Send + 'static,
+        work: impl FnOnce() -> T + Send + 'static,
     ) -> Task<T> {
         let job = Arc::new(Job { label, started: Instant::now(), cancelled: AtomicBool::new(false) });
         let (sender, result) = channel();
@@ -59,7 +59,7 @@ impl Jobs {
         let (jobs, own, failures) = (self.clone(), job.clone(), sender.clone());
         let spawned =
             std::thread::Builder::new().name(label.into()).stack_size(STACK_SIZE).spawn(move || {
-                let outcome = catch_unwind(AssertUnwindSafe(|| work(&own))).map_err(|panic| {
+                let outcome = catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
                     let text = panic
                         .downcast_ref::<String>()
                         .map(String::as_str)
@@ -94,6 +94,14 @@ impl Jobs {
 
     fn list(&self) -> MutexGuard<'_, Vec<Arc<Job>>> {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Gives long parallel work threads of its own. On the shared ones, a keystroke's search would wait behind it.
+pub fn aside<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match rayon::ThreadPoolBuilder::new().build() {
+        Ok(pool) => pool.install(work),
+        Err(_) => work(),
     }
 }
 
@@ -146,7 +154,7 @@ impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
         prepare: impl FnOnce() -> W,
     ) -> Option<Arc<T>>
     where
-        W: FnOnce(&Job) -> T + Send + 'static,
+        W: FnOnce() -> T + Send + 'static,
     {
         if self.key.as_ref() != Some(&key) {
             self.key = Some(key);
@@ -223,8 +231,9 @@ mod tests {
     #[test]
     fn a_panic_and_a_cancellation_are_outcomes() {
         let jobs = Jobs::new(egui::Context::default());
-        assert_eq!(wait::<()>(jobs.start("Failing", |_| panic!("oh"))), Err(Stopped::Failed("oh".into())));
-        let endless = jobs.start("Waiting", |job| while !job.is_cancelled() {});
+        assert_eq!(wait::<()>(jobs.start("Failing", || panic!("oh"))), Err(Stopped::Failed("oh".into())));
+        let (_sender, never) = channel::<()>();
+        let endless = jobs.start("Waiting", move || never.recv());
         jobs.awaited().iter().for_each(|job| job.cancel());
         assert_eq!(wait(endless), Err(Stopped::Cancelled));
     }

@@ -37,12 +37,13 @@ fn commands() -> Vec<(Modifiers, Key, String, Action)> {
         .collect()
 }
 
-const WITHIN_PANES: [(&str, &str); 11] = [
+const WITHIN_PANES: [(&str, &str); 12] = [
     ("↑ ↓ PgUp PgDn Home End", "Move the selection"),
     ("Enter", "Follow the link on the row"),
     ("← →", "Close or open a node; in the graph, take a branch"),
     ("Ctrl+F, F3", "Find in the pane, and find again"),
     ("Ctrl+C", "Copy the rows; Shift or Ctrl+A chooses more"),
+    ("Ctrl+PgUp Ctrl+PgDn", "In the navigator, another list"),
     ("Double click", "In the source, go to the name's definition"),
     ("+ - 0, Ctrl+wheel", "Zoom the graph"),
     ("F", "Fit the graph in its pane"),

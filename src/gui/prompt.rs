@@ -68,7 +68,7 @@ impl Prompt {
     pub fn dialog(purpose: Purpose, folder: &Path, jobs: &Jobs) -> Self {
         let (own, dialog) =
             (purpose.clone(), rfd::FileDialog::new().set_title(purpose.title()).set_directory(folder));
-        let task = jobs.start("Waiting for the file dialog", move |_| {
+        let task = jobs.start("Waiting for the file dialog", move || {
             let started = Instant::now();
             let path = match own {
                 Purpose::Open | Purpose::Compare => dialog.pick_file(),
@@ -110,9 +110,8 @@ impl Prompt {
             field.state.store(ui, field.response.id);
         }
         let typed = self.text.clone();
-        let entries = self
-            .entries
-            .update(jobs, "Listing the folder", typed.clone(), || move |_: &_| completions(&typed));
+        let entries =
+            self.entries.update(jobs, "Listing the folder", typed.clone(), || move || completions(&typed));
         let entries = entries.unwrap_or_default();
         if self.entries.take_new() {
             self.list.rewind();

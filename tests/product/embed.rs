@@ -42,6 +42,7 @@ fn a_depfile_stamps_a_binary() {
     let workshop = program();
     workshop.sh("echo '#define X' > 'my b.h' && cc -include 'my b.h' -MD -MP a.c -o a");
     workshop.text("embed a --depfile a.d");
+    workshop.text("embed a --source a.c");
     assert_eq!(verdict(&workshop, "a", "my b.h").1, "current");
 }
 
@@ -107,6 +108,12 @@ fn the_launcher_changes_nothing_that_the_compiler_says_or_writes() {
     }
     workshop.sh("echo '-c shapes.c -o \"my shapes.o\"' > flags && $TATIN cc cc @flags && mv my*.o b.o");
     assert_eq!(verdict(&workshop, "b.o", "/stdio.h").1, "current");
+    workshop.sh("cc shapes.c && $TATIN cc cc -x c-header shapes.c");
+    assert_eq!(
+        workshop.tatin("sync a.out").code,
+        Some(2),
+        "a file that the compiler did not write is left alone"
+    );
     assert_eq!(workshop.tatin("cc no-such-compiler a.c").code, Some(2));
 }
 

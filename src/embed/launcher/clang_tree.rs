@@ -38,7 +38,7 @@ pub(super) fn dump(
     Ok(root)
 }
 
-fn read(json: impl Read, is_ours: &dyn Fn(&Path) -> bool) -> Result<OpenNode> {
+pub fn read(json: impl Read, is_ours: &dyn Fn(&Path) -> bool) -> Result<OpenNode> {
     let mut reader = serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, json));
     reader.disable_recursion_limit();
     let mut state = State { is_ours, verdicts: FxHashMap::default(), file: "".into(), line: 0, depth: 0 };
@@ -204,7 +204,8 @@ impl<'de> Visitor<'de> for Any<'_, '_> {
         if let Some((first, last)) =
             first.zip(last).filter(|(first, last)| first.file == last.file && state.keeps(&first.file))
         {
-            let end = (last.line, last.column + last.length).max((first.line, first.column + first.length));
+            let end = (last.line, last.column.saturating_add(last.length))
+                .max((first.line, first.column.saturating_add(first.length)));
             (node.span, node.file) =
                 (Some([first.line, first.column, end.0, end.1]), Some(first.file.to_string()));
         }

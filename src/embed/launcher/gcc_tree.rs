@@ -21,10 +21,13 @@ const MOST_NODES_PER_FUNCTION: usize = 2_000_000;
 pub(super) fn dump(mut compiler: Command, binary: &Binary, ours: &[&Path]) -> Result<OpenNode> {
     let output = compiler.arg("-fdump-tree-original-raw=stdout").output()?;
     ensure!(output.status.success(), "gcc failed to dump its tree");
-    let text = String::from_utf8_lossy(&output.stdout);
+    Ok(read(&String::from_utf8_lossy(&output.stdout), binary, ours))
+}
+
+pub fn read(text: &str, binary: &Binary, ours: &[&Path]) -> OpenNode {
     let functions =
         text.split("\n;; Function ").skip(1).filter_map(|function| read_function(function, binary, ours));
-    Ok(OpenNode { kind: "translation_unit".into(), children: functions.collect(), ..OpenNode::default() })
+    OpenNode { kind: "translation_unit".into(), children: functions.collect(), ..OpenNode::default() }
 }
 
 /// `None` for a function that is not the project's own.

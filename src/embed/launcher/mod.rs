@@ -3,9 +3,9 @@
 //! The compiler's own run is never altered. Its inputs are listed by a separate run before it, and read both
 //! before and after, so that an edit during the compile is seen.
 
-mod clang_tree;
+pub(super) mod clang_tree;
 mod command_line;
-mod gcc_tree;
+pub(super) mod gcc_tree;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -27,6 +27,9 @@ use command_line::{CommandLine, Source};
 /// Recorded for a file that changed during the compile. No text has this hash, so the file always shows as changed.
 const UNSETTLED_HASH: Hash = [0xff; 32];
 
+/// Other launchers, which take the compiler as their first argument.
+const CACHES: [&str; 3] = ["ccache", "sccache", "distcc"];
+
 pub struct Outcome {
     pub status: ExitStatus,
     /// What went wrong with the records. The compiler's output is sound all the same.
@@ -35,14 +38,27 @@ pub struct Outcome {
 
 /// Fails only if the compiler cannot be started.
 pub fn launch(compiler: &OsStr, arguments: &[OsString], with_trees: bool) -> Result<Outcome> {
-    let line = CommandLine::parse(arguments);
-    let launcher = Launcher { compiler, line: &line, with_trees };
-    let inputs: Vec<_> = line.sources.iter().map(|source| launcher.read_inputs(source)).collect();
+    let is_cache =
+        Path::new(compiler).file_name().is_some_and(|name| CACHES.iter().any(|cache| name == *cache));
+    let (real, real_arguments) = arguments
+        .split_first()
+        .filter(|_| is_cache)
+        .map_or((compiler, arguments), |(first, rest)| (first, rest));
+    let line = CommandLine::parse(real_arguments);
+    let launcher = Launcher { compiler: real, line: &line, with_trees };
+    let inputs: Vec<_> =
+        line.sources.iter().map(|source| (launcher.read_inputs(source), Stamp::of(&source.output))).collect();
     let status = Command::new(compiler).args(arguments).status();
     let status = status.with_context(|| format!("cannot run {}", shown(compiler.as_ref())))?;
     let mut warnings = Vec::new();
     if status.success() {
-        for (source, inputs) in line.sources.iter().zip(inputs) {
+        // Only a file that this very run wrote may be stamped.
+        let written = line
+            .sources
+            .iter()
+            .zip(inputs)
+            .filter(|(source, (_, before))| Stamp::of(&source.output) != *before);
+        for (source, (inputs, _)) in written.collect::<Vec<_>>() {
             if let Err(error) = on_deep_stack(|| launcher.record(source, inputs, &mut warnings)) {
                 warnings.push(format!("nothing is recorded for {}: {error:#}", shown(&source.path)));
             }

@@ -61,7 +61,7 @@ impl GoTo {
         let (query, lists) = key.clone();
         let rows = self
             .results
-            .update(jobs, "Searching", key, || move |_: &_| results(&query, &lists))
+            .update(jobs, "Searching", key, || move || results(&query, &lists))
             .unwrap_or_default();
         if self.results.take_new() {
             self.list.reveal(Some(0));

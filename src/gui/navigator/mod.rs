@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::document::Build;
 use super::history::Current;
-use super::jobs::{Derived, Jobs, Same};
+use super::jobs::{Derived, Jobs, Same, aside};
 use super::theme::Palette;
 use super::widgets::{Keys, List, ListEvent, Row, counted, grouped, notice, titled};
 use crate::inspect::Kind;
@@ -46,7 +46,7 @@ struct Catalogs([Derived<Build, Vec<Item>>; Category::ALL.len()]);
 impl Catalogs {
     fn get(&mut self, jobs: &Jobs, build: &Build, category: Category) -> Option<Arc<Vec<Item>>> {
         let (own, catalog) = (build.clone(), &mut self.0[category as usize]);
-        catalog.update(jobs, "Listing", build.clone(), || move |_: &_| category.items(&own))
+        catalog.update(jobs, "Listing", build.clone(), || move || aside(|| category.items(&own)))
     }
 }
 
@@ -154,7 +154,7 @@ impl Navigator {
         let shown = items.and_then(|items| {
             let (build, view) = (build.clone(), self.view.clone());
             self.shown.update(jobs, "Filtering", (Same(items.clone()), view.clone()), || {
-                move |_: &_| Shown::new(&build, items, &view)
+                move || Shown::new(&build, items, &view)
             })
         });
         let Some(shown) = shown.filter(|shown| shown.category == category) else {

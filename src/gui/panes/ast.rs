@@ -69,7 +69,7 @@ impl AstPane {
         let (key, wanted) = ((build.clone(), module, self.wanted.clone()), self.wanted.clone());
         let stage = self
             .stage
-            .update(scene.jobs, "Reading the tree", key, || move |_: &_| Stage::new(build, module, &wanted));
+            .update(scene.jobs, "Reading the tree", key, || move || Stage::new(build, module, &wanted));
         let Some((stage, tree)) = stage.as_ref().and_then(|stage| Some((stage, stage.tree()?))) else {
             return self.stage.explain(ui);
         };

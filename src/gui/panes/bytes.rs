@@ -37,7 +37,7 @@ impl BytesPane {
             );
         };
         let (build, own) = (scene.build.clone(), section.clone());
-        let load = || move |_: &_| build.binary.section_data(&own).len();
+        let load = || move || build.binary.section_data(&own).len();
         if self.loaded.update(scene.jobs, "Reading the section", (scene.build.clone(), index), load).is_none()
             || !self.loaded.is_current()
         {

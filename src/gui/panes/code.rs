@@ -54,7 +54,7 @@ impl CodePane {
             let (build, listing, variable) = (scene.build.clone(), listing.clone(), variable.clone());
             let key = (Same(listing.clone()), variable.entry);
             let life = self.life.update(scene.jobs, "Following the variable", key, || {
-                move |_: &_| Life::new(&build.binary, &listing, &variable)
+                move || Life::new(&build.binary, &listing, &variable)
             });
             life.filter(|_| self.life.is_current())
         });
@@ -91,7 +91,7 @@ impl CodePane {
         let own = Same(listing);
         let arrows = self.arrows.update(scene.jobs, "Drawing branches", own.clone(), || {
             let own = own.clone();
-            move |_: &_| (own.clone(), arrows(&own))
+            move || (own.clone(), arrows(&own))
         });
         if let Some(arrows) = arrows.filter(|arrows| arrows.0 == own) {
             self.paint_arrows(ui, &view, &arrows.1);

@@ -6,7 +6,7 @@ use egui::Ui;
 
 use super::{Scene, position_link};
 use crate::gui::document::Build;
-use crate::gui::jobs::{Derived, Same};
+use crate::gui::jobs::{Derived, Same, aside};
 use crate::gui::theme::Tone;
 use crate::gui::widgets::{Line, List, Row, counted};
 use crate::inspect::selection::{Listing, Selection, Subject, Target};
@@ -30,7 +30,7 @@ impl DetailsPane {
         let (build, selection) = (scene.build.clone(), scene.selection.clone());
         let facts =
             self.facts.update(scene.jobs, "Describing the selection", Same(selection.clone()), || {
-                move |_: &_| Facts { binary: &build.binary, rows: Vec::new() }.describe(&selection)
+                move || Facts { binary: &build.binary, rows: Vec::new() }.describe(&selection)
             });
         let Some(facts) = facts else { return self.facts.explain(ui) };
         if self.facts.take_new() {
@@ -43,9 +43,9 @@ impl DetailsPane {
             .filter(|_| matches!(scene.selection.subject, Subject::Function | Subject::Global));
         let references = symbol.map_or_else(Arc::default, |symbol| {
             let (build, key) = (scene.build.clone(), (scene.build.clone(), symbol.address));
-            let found = self.references.update(scene.jobs, "Finding references", key, || {
-                move |_: &_| references(&build.binary, &symbol)
-            });
+            let found = self
+                .references
+                .update(scene.jobs, "Finding references", key, || move || references(&build.binary, &symbol));
             found.filter(|_| self.references.is_current()).unwrap_or_default()
         });
         ui.add_space(6.0);
@@ -299,7 +299,7 @@ fn address_link(binary: &Binary, address: u64) -> Line {
 
 /// Writers come first, since they are what someone who follows a global is after.
 fn references(binary: &Binary, symbol: &Symbol) -> Vec<Row> {
-    let mut found = binary.references_to(symbol);
+    let mut found = aside(|| binary.references_to(symbol));
     found.sort_by_key(|reference| (reference.kind != ReferenceKind::Write, reference.kind as u8));
     let count = if found.is_empty() { " none".into() } else { format!(" {}", found.len()) };
     let rows = found.iter().enumerate().map(|(index, reference)| {

@@ -7,7 +7,7 @@ use egui::{Ui, UiBuilder};
 use super::{Scene, instruction_line};
 use crate::gui::browser::Action;
 use crate::gui::document::Build;
-use crate::gui::jobs::{Derived, Same};
+use crate::gui::jobs::{Derived, Same, aside};
 use crate::gui::prompt::Purpose;
 use crate::gui::theme::{CODE_SIZE, Palette, ROW_HEIGHT, Tone};
 use crate::gui::widgets::{Keys, Line, List, ListEvent, Row, counted, notice, titled};
@@ -55,7 +55,7 @@ impl DiffPane {
             "Aligning the instructions",
             (old.clone(), Same(listing.clone())),
             || {
-                move |_: &_| {
+                move || {
                     let before = counterpart(&listing.symbol, &new.binary, &old.binary);
                     let rows =
                         align([(&old.binary, before), (&new.binary, Some(&listing.symbol))], listing.syntax);
@@ -76,7 +76,7 @@ impl DiffPane {
         let differences = other.clone().and_then(|(old, _)| {
             let new = scene.build.clone();
             self.differences.update(scene.jobs, "Comparing", (old.clone(), new.clone()), || {
-                move |_: &_| compare(&old.binary, &new.binary)
+                move || aside(|| compare(&old.binary, &new.binary))
             })
         });
         let title = other

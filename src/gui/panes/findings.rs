@@ -4,7 +4,7 @@ use egui::Ui;
 
 use super::Scene;
 use crate::gui::document::Build;
-use crate::gui::jobs::{Derived, Same};
+use crate::gui::jobs::{Derived, Same, aside};
 use crate::gui::theme::{CODE_SIZE, Tone};
 use crate::gui::widgets::{Line, List, Row, counted, notice, titled};
 use crate::inspect::selection::Target;
@@ -26,9 +26,9 @@ pub struct FindingsPane {
 impl FindingsPane {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let build = scene.build.clone();
-        let findings = self
-            .findings
-            .update(scene.jobs, "Verifying", build.clone(), || move |_: &_| build.binary.verify(&Check::ALL));
+        let findings = self.findings.update(scene.jobs, "Verifying", build.clone(), || {
+            move || aside(|| build.binary.verify(&Check::ALL))
+        });
         let Some(findings) = findings.filter(|_| self.findings.is_current()) else {
             return self.findings.explain(ui);
         };
@@ -49,7 +49,7 @@ impl FindingsPane {
             "Listing the findings",
             (Same(findings.clone()), only, columns),
             || {
-                move |_: &_| {
+                move || {
                     let mut shown: Vec<&Finding> = findings
                         .iter()
                         .filter(|finding| only.is_none_or(|only| finding.check == only))

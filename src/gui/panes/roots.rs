@@ -46,7 +46,7 @@ impl RootsPane {
         let Some(listing) = scene.listing(ui).map(Same) else { return };
         let (build, own) = (scene.build.clone(), listing.clone());
         let chart = self.chart.update(scene.jobs, "Reading the roots", listing.clone(), || {
-            move |_: &_| Chart::new(&build.binary, own)
+            move || Chart::new(&build.binary, own)
         });
         let Some(chart) = chart.filter(|chart| chart.listing == listing) else {
             return self.chart.explain(ui);
@@ -108,7 +108,7 @@ impl RootsPane {
 
     fn frame_ui(&mut self, ui: &mut Ui, scene: &Scene<'_>, listing: &Same<Listing>) {
         let (build, own, chosen) = (scene.build.clone(), listing.clone(), self.chosen);
-        let draw = || move |_: &_| frame_rows(&build.binary, &own.safepoints[chosen]);
+        let draw = || move || frame_rows(&build.binary, &own.safepoints[chosen]);
         let Some(rows) = self.frame.update(scene.jobs, "Drawing the frame", (listing.clone(), chosen), draw)
         else {
             return;

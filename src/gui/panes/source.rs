@@ -66,7 +66,7 @@ impl SourcePane {
         let (build, key) =
             (scene.build.clone(), (scene.build.clone(), file.clone(), scene.document.source_edits));
         let page =
-            self.page.update(scene.jobs, "Reading the source", key, || move |_: &_| Page::new(&build, &file));
+            self.page.update(scene.jobs, "Reading the source", key, || move || Page::new(&build, &file));
         let Some(page) = page else { return self.page.explain(ui) };
         let is_new_page = self.page.take_new();
         if is_new_page {

@@ -13,11 +13,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use tatin_formats::source::{self, Hash, SourceRecord};
 
 pub use line_map::LineMap;
+pub use locate::is_system;
 pub use md5_sum::matches_md5;
 pub use text::{SourceText, is_word, variable_name_at, word_at};
 
@@ -120,6 +121,8 @@ pub struct Sources {
     root: Option<PathBuf>,
     relocations: OnceLock<FxHashMap<Option<Home>, Relocation>>,
     md5_sums: OnceLock<Md5Sums>,
+    /// The homes that have at least one of their own sources here.
+    homes_with_source: OnceLock<FxHashSet<Home>>,
 }
 
 impl Sources {
@@ -154,6 +157,7 @@ impl Sources {
             root: root.map(Path::to_owned),
             relocations: OnceLock::new(),
             md5_sums: OnceLock::new(),
+            homes_with_source: OnceLock::new(),
         }
     }
 
@@ -165,8 +169,9 @@ impl Sources {
         let index = *spellings.entry(file.clone()).or_insert_with(|| {
             let path = Path::new(&**file);
             // `-ffile-prefix-map` leaves relative paths in DWARF.
-            let mut tails =
-                (0..self.recorded.len()).filter(|&index| self.recorded[index].path.ends_with(path));
+            let mut tails = (0..self.recorded.len())
+                .take_while(|_| path.is_relative())
+                .filter(|&index| self.recorded[index].path.ends_with(path));
             self.by_identity
                 .get(&files::identity(path))
                 .copied()
@@ -339,12 +344,13 @@ impl Sources {
 
     /// Whether `home` is a library of whose own sources none is here.
     fn is_shipped_alone(&self, binary: &Binary, home: &Home) -> bool {
-        let mut own = self.recorded.iter().filter(|it| it.home == *home && !locate::is_system(&it.path));
-        !matches!(home, Home::Own(_)) && !own.any(|recorded| self.path_of(binary, &recorded.file).exists())
+        let with_source = once_in_parallel(&self.homes_with_source, || {
+            let own = self.recorded.iter().filter(|recorded| !locate::is_system(&recorded.path));
+            own.filter(|it| self.path_of(binary, &it.file).exists()).map(|it| it.home.clone()).collect()
+        });
+        !matches!(home, Home::Own(_)) && !with_source.contains(home)
     }
 }
-
-pub use locate::is_system;
 
 /// Whether any file can be checked at all.
 pub fn is_anything_recorded(statuses: &[SourceStatus]) -> bool {

@@ -4,6 +4,7 @@ use egui::{Key, Modifiers};
 use tatin::gui::Request;
 
 use super::{Window, shapes};
+use crate::support::Workshop;
 
 #[test]
 fn the_path_box_opens_a_file_and_a_bad_one_is_explained() {
@@ -122,4 +123,22 @@ fn a_screenshot_needs_no_display_and_bad_requests_have_their_status() {
     assert_eq!((run.code, run.stderr.lines().count(), workshop.path("c.png").exists()), (Some(2), 1, false));
     let fallback = workshop.sh("env -u DISPLAY -u WAYLAND_DISPLAY $TATIN shapes 2>&1");
     assert!(fallback.contains("there is no display") && fallback.contains("executable"), "{fallback}");
+}
+
+#[test]
+fn text_from_a_file_is_drawn_whatever_it_holds() {
+    let workshop = Workshop::with(&[]);
+    workshop.write(
+        "a.c",
+        [
+            &b"\xef\xbb\xbfint main(void) {\r\n\treturn 3; /* \xff \x1b[2J "[..],
+            &[b'x'; 100_000],
+            b" */\r\n}\r\n",
+        ]
+        .concat(),
+    );
+    workshop.sh("$TATIN cc cc -g a.c -o a");
+    let window = Window::open(&workshop, "a", "a.c:2");
+    window.expect_marked(r"return 3; /* \xff \u{1b}[2J xxx");
+    window.expect("In sync");
 }

@@ -3,6 +3,7 @@
 mod habits;
 mod links;
 mod live;
+mod monkey;
 mod tart;
 
 use std::time::{Duration, Instant};

@@ -19,7 +19,7 @@ def main(args:String[]) -> int32 {
 }
 "#;
 
-fn program() -> Workshop {
+pub(super) fn program() -> Workshop {
     let workshop = Workshop::with(&[]);
     workshop.write("Main.tart", PROGRAM);
     workshop.write(

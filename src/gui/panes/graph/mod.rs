@@ -58,7 +58,7 @@ impl GraphPane {
             self.view.collapsed.clear();
         }
         let (build, own, view) = (scene.build.clone(), listing.clone(), self.view.clone());
-        let draw = || move |_: &_| Drawing::new(&build, &own, &view.stage, &view.collapsed, &view.changed);
+        let draw = || move || Drawing::new(&build, &own, &view.stage, &view.collapsed, &view.changed);
         let drawing =
             self.drawing.update(scene.jobs, "Laying out the graph", (Same(listing), self.view.clone()), draw);
         let Some(drawing) = drawing else { return self.drawing.explain(ui) };
