@@ -55,7 +55,7 @@ const OTHER: &str = "#include <stdio.h>\nint unused(FILE *file) { return fileno(
 fn answers(shop: &Workshop) -> Value {
     let ask = |question: &str| {
         serde_json::from_str::<Value>(
-            &shop.sh(&format!("TATIN_DEBUG_DIRS=ids $TATIN {question} --json 2>&1")),
+            &shop.sh(&format!("TATIN_DEBUG_DIRS=ids $TATIN {question} --json 2>&1 || true")),
         )
         .expect(question)
     };

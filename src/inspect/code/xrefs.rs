@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use iced_x86::{InstructionInfoFactory, Mnemonic, OpAccess, OpKind};
+use iced_x86::{FlowControl, InstructionInfoFactory, Mnemonic, OpAccess, OpKind};
 use rayon::prelude::*;
 
-use super::Decoded;
+use super::{Decoded, Register};
 use super::flow::{self, Mention};
 use crate::inspect::{Binary, Symbol, SymbolKind};
 
@@ -130,24 +130,20 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn in_code(&self, chunk: Range<u64>) -> Vec<Reference> {
-        let (mut references, mut loaded) = (Vec::new(), None);
+        let (mut references, mut factory) = (Vec::new(), InstructionInfoFactory::new());
+        // Position-independent code loads an address into a register, then uses that.
+        let mut holders: Vec<Register> = Vec::new();
         for instruction in self.binary.decode(chunk) {
             let kind = self.kind_of(&instruction);
-            // Position-independent code loads a global's address from the GOT, then uses it.
-            let used = loaded.and_then(|register| use_through(&instruction, register));
-            if used.is_some()
-                || instruction.flow_control() != iced_x86::FlowControl::Next
-                || loaded == Some(instruction.op0_register().full_register())
-            {
-                loaded = None;
-            }
-            if kind == Some(ReferenceKind::Address)
-                && instruction.op0_kind() == OpKind::Register
-                && instruction.mnemonic() != Mnemonic::Cmp
-            {
-                loaded = Some(instruction.op0_register().full_register());
-            }
+            let used = holders.iter().find_map(|&register| use_through(&instruction, register));
             references.extend(kind.or(used).map(|kind| Reference { address: instruction.ip(), kind }));
+            if !holders.is_empty() {
+                let written: Vec<Register> = flow::written_registers(&mut factory, &instruction).collect();
+                holders.retain(|register| !written.contains(register) && instruction.flow_control() == FlowControl::Next);
+            }
+            if kind == Some(ReferenceKind::Address) && matches!(instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Lea) {
+                holders.extend(Register::containing(instruction.op0_register()));
+            }
         }
         references
     }
@@ -176,14 +172,14 @@ impl Search<'_> {
     }
 }
 
-fn use_through(instruction: &Decoded, register: iced_x86::Register) -> Option<ReferenceKind> {
-    if instruction.mnemonic() == Mnemonic::Call && instruction.op0_register() == register {
+fn use_through(instruction: &Decoded, register: Register) -> Option<ReferenceKind> {
+    if instruction.mnemonic() == Mnemonic::Call && Register::containing(instruction.op0_register()) == Some(register) {
         return Some(ReferenceKind::Call);
     }
     let operand = instruction
         .op_kinds()
         .position(|kind| kind == OpKind::Memory)
-        .filter(|_| instruction.memory_base() == register)?;
+        .filter(|_| Register::containing(instruction.memory_base()) == Some(register))?;
     Some(access(instruction, operand as u32)).filter(|&kind| kind != ReferenceKind::Address)
 }
 
