@@ -1,5 +1,7 @@
 //! Tests of both programs that need only Rust and `cc`.
 
+mod commands;
+mod damaged;
 mod diff;
 mod embed;
 mod library;
@@ -8,5 +10,6 @@ mod samples;
 #[path = "../support/mod.rs"]
 mod support;
 mod sync;
+mod verify;
 #[cfg(feature = "gui")]
 mod window;

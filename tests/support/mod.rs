@@ -3,6 +3,9 @@
 // Each suite uses its own share of these.
 #![allow(dead_code)]
 
+pub mod damage;
+pub mod roots;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 

@@ -3,10 +3,13 @@
 mod cfg_oracles;
 mod debian;
 mod debugger;
+mod foreign_roots;
+mod languages;
 mod packaging;
 mod real_binaries;
 #[cfg(feature = "gui")]
 mod real_window;
 mod records;
+mod statepoints;
 #[path = "../support/mod.rs"]
 mod support;

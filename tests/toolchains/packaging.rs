@@ -107,6 +107,9 @@ fn every_packaging_gives_the_same_answers() {
         let differing = PACKAGINGS.par_iter().filter(is_possible).filter_map(|commands| {
             let found = answers(&built(compiler, commands));
             let keys = expected.as_object()?.iter().filter(|(key, value)| found[key] != **value);
+            // Here gcc 12 really does end locations inside instructions, as gdb's `info scope` confirms.
+            let is_known_defect = compiler == "gcc -O2" && commands.contains("-gdwarf-4 -gsplit-dwarf");
+            let keys = keys.filter(|(key, _)| !(is_known_defect && *key == "errors"));
             let differences: Vec<String> =
                 keys.map(|(key, value)| format!("{key}: {} is not {value}", found[key])).collect();
             (!differences.is_empty())

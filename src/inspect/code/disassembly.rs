@@ -66,6 +66,14 @@ impl Instruction {
     }
 
     #[inline]
+    fn restart(&mut self, address: u64, length: usize) {
+        self.text.clear();
+        self.pieces.clear();
+        (self.address, self.length) = (address, length as u8);
+        (self.branch, self.is_call, self.variable) = (None, false, None);
+    }
+
+    #[inline]
     fn push(&mut self, text: &str, role: Role, link: Option<u64>) {
         let start = self.text.len();
         self.text.push_str(text);
@@ -119,18 +127,18 @@ impl<'a> Disassembler<'a> {
     pub fn for_each(&mut self, range: Range<u64>, mut visit: impl FnMut(&Instruction)) {
         let binary = self.output.binary;
         self.output.local = binary.function_at(range.start).map_or(range.clone(), Symbol::range);
-        let (mut decoder, mut decoded) = (binary.decoder(range), Decoded::default());
-        while decoder.can_decode() {
-            decoder.decode_out(&mut decoded);
+        let mut sweep = binary.decode(range);
+        while let Some(decoded) = sweep.next() {
             let line = &mut self.output.line;
-            line.text.clear();
-            line.pieces.clear();
-            (line.address, line.length, line.variable) = (decoded.ip(), decoded.len() as u8, None);
+            line.restart(decoded.ip(), decoded.len());
             line.is_call = decoded.mnemonic() == Mnemonic::Call;
             line.branch = flow::direct_target(&decoded).filter(|_| !line.is_call);
             self.formatter.format(&decoded, &mut self.output);
             self.annotate(&decoded);
             visit(&self.output.line);
+            if sweep.address() != decoded.next_ip() {
+                self.output.data(decoded.next_ip()..sweep.address(), &mut visit);
+            }
         }
     }
 
@@ -161,6 +169,20 @@ impl<'a> Disassembler<'a> {
 }
 
 impl Output<'_> {
+    /// Data among the code, a few bytes a line.
+    fn data(&mut self, range: Range<u64>, visit: &mut impl FnMut(&Instruction)) {
+        const PER_LINE: usize = 8;
+        for (bytes, address) in
+            self.binary.bytes_in(range.clone()).chunks(PER_LINE).zip(range.step_by(PER_LINE))
+        {
+            self.line.restart(address, bytes.len());
+            self.line.push(".byte ", Role::Mnemonic, None);
+            let numbers: Vec<String> = bytes.iter().map(|byte| format!("{byte:#04x}")).collect();
+            self.line.push(&numbers.join(", "), Role::Number, None);
+            visit(&self.line);
+        }
+    }
+
     /// Appends `before` and the name of `address`, if it has one.
     fn push_name(&mut self, before: &str, address: u64) -> bool {
         let name = self

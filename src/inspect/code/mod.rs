@@ -6,12 +6,11 @@ mod landing_pads;
 mod registers;
 pub(crate) mod returns;
 pub(crate) mod slot_names;
+mod sweep;
 pub(crate) mod unwind;
 mod xrefs;
 
 use std::ops::Range;
-
-use iced_x86::{Decoder, DecoderOptions};
 
 pub use disassembly::{Disassembler, Instruction, Piece, Role, Syntax};
 pub use registers::{Register, Slot};
@@ -19,18 +18,15 @@ pub use unwind::UnwindRow;
 pub use xrefs::{Reference, ReferenceKind};
 
 use super::Binary;
+use sweep::Sweep;
 
 /// A decoded instruction, for analysis.
 pub(crate) type Decoded = iced_x86::Instruction;
 
 impl Binary {
-    pub(crate) fn decoder(&self, range: Range<u64>) -> Decoder<'_> {
-        Decoder::with_ip(64, self.bytes_in(range.clone()), range.start, DecoderOptions::NONE)
-    }
-
     /// The instructions of `range`, one after another.
-    pub(crate) fn decode(&self, range: Range<u64>) -> impl Iterator<Item = Decoded> {
-        self.decoder(range).into_iter()
+    pub(crate) fn decode(&self, range: Range<u64>) -> Sweep<'_> {
+        Sweep::new(self.bytes_in(range.clone()), range.start)
     }
 
     /// Where the PLT stub at `address` leads, if it is one.

@@ -13,6 +13,8 @@ use crate::inspect::{Binary, Location, Symbol, Variable};
 pub(crate) struct SlotNames {
     pub variables: Vec<Variable>,
     rows: Vec<UnwindRow>,
+    /// `rbp - rsp` in the body of one of our own functions, whose code and DWARF count from different ones.
+    frame_size: Option<i64>,
     /// By what the offsets count from; `None` is the canonical frame address.
     stays: FxHashMap<Option<Register>, RangeMap<Stay>>,
     /// By register, and then by code: a variable, and the offset in it of the piece that is there.
@@ -62,7 +64,9 @@ impl SlotNames {
         let parts = if stays.contains_key(&None) { binary.function_ranges(function) } else { Vec::new() };
         let mut rows: Vec<_> = parts.into_iter().flat_map(|range| binary.unwind_rows(range)).collect();
         rows.sort_by_key(|row| row.range.start);
-        SlotNames { variables, rows, stays: indexed(stays), in_registers: indexed(in_registers) }
+        let frame_size =
+            binary.frame_records(function.range()).next().map(|(_, frames)| frames.frame_size.into());
+        SlotNames { variables, rows, frame_size, stays: indexed(stays), in_registers: indexed(in_registers) }
     }
 
     pub fn variable_in_register(&self, register: Register, address: u64) -> Option<(&Variable, u64)> {
@@ -72,6 +76,12 @@ impl SlotNames {
 
     /// The variable in `slot` when the instruction at `address` starts, and the slot's offset in it.
     pub fn variable_in(&self, slot: Slot, address: u64) -> Option<(&Variable, u64)> {
+        let slot = match self.frame_size {
+            Some(size) if slot.register == Register::RSP => {
+                Slot { register: Register::RBP, ..slot.plus(-size) }
+            }
+            _ => slot,
+        };
         let frame = row_at(&self.rows, address)
             .and_then(|row| row.frame_address)
             .filter(|frame| frame.register == slot.register);

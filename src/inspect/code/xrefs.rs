@@ -5,8 +5,8 @@ use std::ops::Range;
 use iced_x86::{FlowControl, InstructionInfoFactory, Mnemonic, OpAccess, OpKind};
 use rayon::prelude::*;
 
-use super::{Decoded, Register};
 use super::flow::{self, Mention};
+use super::{Decoded, Register};
 use crate::inspect::{Binary, Symbol, SymbolKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,9 +139,13 @@ impl Search<'_> {
             references.extend(kind.or(used).map(|kind| Reference { address: instruction.ip(), kind }));
             if !holders.is_empty() {
                 let written: Vec<Register> = flow::written_registers(&mut factory, &instruction).collect();
-                holders.retain(|register| !written.contains(register) && instruction.flow_control() == FlowControl::Next);
+                holders.retain(|register| {
+                    !written.contains(register) && instruction.flow_control() == FlowControl::Next
+                });
             }
-            if kind == Some(ReferenceKind::Address) && matches!(instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Lea) {
+            if kind == Some(ReferenceKind::Address)
+                && matches!(instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Lea)
+            {
                 holders.extend(Register::containing(instruction.op0_register()));
             }
         }
@@ -173,7 +177,9 @@ impl Search<'_> {
 }
 
 fn use_through(instruction: &Decoded, register: Register) -> Option<ReferenceKind> {
-    if instruction.mnemonic() == Mnemonic::Call && Register::containing(instruction.op0_register()) == Some(register) {
+    if instruction.mnemonic() == Mnemonic::Call
+        && Register::containing(instruction.op0_register()) == Some(register)
+    {
         return Some(ReferenceKind::Call);
     }
     let operand = instruction

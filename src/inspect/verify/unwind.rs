@@ -23,7 +23,11 @@ fn check_function(binary: &Binary, function: &Symbol) -> Vec<Finding> {
     let trace = Trace::of(binary, function);
     let safepoints = binary.recorded_safepoints(function.range());
     let sizes = safepoints.iter().filter_map(|safepoint| frame_size_fault(&trace, safepoint));
-    rule_faults(&trace).into_iter().chain(sizes).map(|finding| finding.within(function)).collect()
+    rule_faults(binary, function, &trace)
+        .into_iter()
+        .chain(sizes)
+        .map(|finding| finding.within(function))
+        .collect()
 }
 
 /// An instruction at which the rule and the code disagree.
@@ -39,7 +43,7 @@ impl Mismatch<'_> {
     }
 }
 
-fn rule_faults(trace: &Trace) -> Vec<Finding> {
+fn rule_faults(binary: &Binary, function: &Symbol, trace: &Trace) -> Vec<Finding> {
     let reachable = trace.steps.iter().filter(|step| trace.is_followed(step.block));
     let mismatches = reachable.filter_map(|step| {
         let rule =
@@ -68,13 +72,34 @@ fn rule_faults(trace: &Trace) -> Vec<Finding> {
         } else {
             "a profiler or a debugger that stops here will unwind wrongly"
         };
-        let is_defect = step.is_call() || (has_own_rules && !is_frame_upkeep(trace, step));
+        let is_defect = !abandons_frame(trace, step)
+            && (step.is_call()
+                || (has_own_rules && !is_frame_upkeep(trace, step) && !is_hand_written(binary, function)));
         let message = format!(
             "the unwind rule puts the caller's frame at {rule}, but the code has it at {actual}; {consequence}"
         );
         Check::Unwind.finding(Severity::error_if(is_defect), Some(step.instruction.ip()), message)
     };
     chosen.into_iter().map(finding).collect()
+}
+
+/// People who write assembly give rules for the places where they expect to be unwound, not for each instruction.
+fn is_hand_written(binary: &Binary, function: &Symbol) -> bool {
+    let units = binary.debug().units_covering(function.range());
+    function.raw_name().ends_with(b".abi0")
+        || units.iter().any(|unit| unit.language() == Some(gimli::DW_LANG_Mips_Assembler))
+}
+
+/// Whether the code goes on to another stack, as a runtime does to raise an exception. It never returns to its caller.
+fn abandons_frame(trace: &Trace, step: &Step) -> bool {
+    let rest = trace.steps[trace.blocks[step.block].clone()]
+        .iter()
+        .filter(|other| other.instruction.ip() > step.instruction.ip());
+    let mut loads =
+        rest.map(|other| other.instruction).filter(|instruction| instruction.mnemonic() == Mnemonic::Mov);
+    loads.any(|load| {
+        load.op0_register() == iced_x86::Register::RSP && load.op1_kind() == iced_x86::OpKind::Memory
+    })
 }
 
 /// Rules need only be right at calls, and compilers that settle for that leave out prologues and epilogues.

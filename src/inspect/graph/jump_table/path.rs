@@ -198,6 +198,7 @@ impl Machine<'_> {
             Mnemonic::Mov | Mnemonic::Movzx | Mnemonic::Movsx | Mnemonic::Movsxd => {
                 Some(self.read(instruction, 1))
             }
+            Mnemonic::Cmovb => self.clamp(instruction),
             Mnemonic::Lea => self.load_address(instruction),
             Mnemonic::Add => self.add(instruction, 1),
             Mnemonic::Sub => {
@@ -245,6 +246,14 @@ impl Machine<'_> {
         let (left, right) = (self.read(instruction, 0), self.read(instruction, 1));
         let limit = right.constant & (u64::MAX >> (64 - 8 * operand_size(instruction)));
         self.comparison = left.unknown().filter(|_| right.term == Term::None).map(|unknown| (unknown, limit));
+    }
+
+    /// Cranelift sends every value past the last case to one further entry.
+    fn clamp(&mut self, instruction: &Decoded) -> Option<Value> {
+        let (unknown, limit) = self.comparison?;
+        let is_clamp = self.read(instruction, 0) == Value::of(limit)
+            && self.read(instruction, 1).unknown() == Some(unknown);
+        is_clamp.then(|| self.described(Unknown { largest: Some(limit), ..self.unknowns[unknown] }))
     }
 
     fn learn_bound(&mut self, condition: ConditionCode, is_taken: bool) {

@@ -206,7 +206,13 @@ impl<'a> Checker<'a> {
             let fault = format!(
                 "its location changes at {end:#x}, inside the instruction at {start:#x}; the ranges do not match the code, so a debugger will print wrong values"
             );
-            self.report(Severity::Error, die, Some(end), fault);
+            // Go's compiler places the changes only roughly in the wrappers that it generates.
+            self.report(
+                Severity::error_if(self.unit.language() != Some(gimli::DW_LANG_Go)),
+                die,
+                Some(end),
+                fault,
+            );
         }
     }
 
@@ -260,7 +266,10 @@ impl<'a> Checker<'a> {
         let Some(whole) = whole.filter(|whole| !whole.ranges.is_empty()) else { return };
         let parent = self.open.iter().rfind(|open| !open.ranges.is_empty()).filter(|_| !is_function);
         let (severity, found) = match stray(whole) {
-            Some(found) => (Severity::Error, Some(found)),
+            // GNU as gives a unit only the code that has line rows.
+            Some(found) => {
+                (Severity::error_if(self.unit.language() != Some(gimli::DW_LANG_Mips_Assembler)), Some(found))
+            }
             // Optimisers move instructions across the edges of blocks.
             None => (Severity::Warning, parent.and_then(stray)),
         };

@@ -13,7 +13,7 @@ use crate::inspect::{Binary, Register, Symbol};
 /// A place where a value crosses between functions.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Crossing {
-    Parameter(u64, Register),
+    Parameter(u64, Cell),
     Result(u64),
 }
 
@@ -138,9 +138,11 @@ impl<'a> Inquiry<'a> {
             }
         }
         let mut crossings = FxHashMap::<_, Vec<_>>::default();
-        let parameters = (0..16).map(|register| {
-            (Source::Entry(register.into()), Crossing::Parameter(function.address, Register(register)))
-        });
+        let parameters = flow
+            .cells
+            .iter()
+            .zip(0..)
+            .map(|(&cell, index)| (Source::Entry(index), Crossing::Parameter(function.address, cell)));
         let results =
             trace.steps.iter().zip(0..).filter_map(|(step, index)| match binary.flow_of(&step.instruction) {
                 Transfer::Call(callee) => {
@@ -150,10 +152,8 @@ impl<'a> Inquiry<'a> {
             });
         // What happens to be in `rax` or in an argument register says nothing of a function that has no
         // such result or parameter, but then no one asks about it.
-        let passed = flow
-            .passed
-            .iter()
-            .map(|&(callee, register, source)| (source, Crossing::Parameter(callee, register)));
+        let passed =
+            flow.passed.iter().map(|&(callee, cell, source)| (source, Crossing::Parameter(callee, cell)));
         let returned = flow.returned.iter().map(|&source| (source, Crossing::Result(function.address)));
         for (source, crossing) in parameters.chain(results).chain(passed).chain(returned) {
             crossings.entry(classes.find(source)).or_default().push(crossing);
@@ -216,10 +216,10 @@ impl<'a> Inquiry<'a> {
         let mut crossings: Vec<Crossing> =
             self.crossings.get(&class).into_iter().flatten().copied().filter(own_sources).collect();
         let using = &self.trace.steps[stale.step];
-        if let (UseKind::Passed(Some(register)), Transfer::Call(Some(callee))) =
+        if let (UseKind::Passed(cell), Transfer::Call(Some(callee))) =
             (stale.kind, self.binary.flow_of(&using.instruction))
         {
-            crossings.push(Crossing::Parameter(callee, register));
+            crossings.push(Crossing::Parameter(callee, cell));
         }
         let callee =
             if let Transfer::Call(callee) = self.binary.flow_of(&call.instruction) { callee } else { None };
@@ -281,7 +281,10 @@ pub(super) fn convict(
     suspects.into_iter().filter_map(|suspect| {
         let from_elsewhere = suspect.crossings.iter().find_map(|crossing| {
             let (what, function) = match *crossing {
-                Crossing::Parameter(function, register) => {
+                Crossing::Parameter(function, Cell::Stack(_)) => {
+                    ("what is passed on the stack to".to_owned(), function)
+                }
+                Crossing::Parameter(function, Cell::Register(register)) => {
                     (format!("what is passed in {register} to"), function)
                 }
                 Crossing::Result(function) => ("the result of".to_owned(), function),

@@ -59,8 +59,8 @@ pub(super) struct StaleUse {
 pub(super) enum UseKind {
     Dereferenced,
     Read,
-    /// In a register, or on the stack.
-    Passed(Option<Register>),
+    /// In this cell, as the callee sees it.
+    Passed(Cell),
     Returned,
     Listed,
 }
@@ -75,8 +75,8 @@ pub(super) struct Flow {
     pub joins: FxHashMap<Source, Vec<Source>>,
     /// A value made by adding to another.
     pub derived: Vec<(Source, Source)>,
-    /// The values in the argument registers at each direct call, by callee.
-    pub passed: Vec<(u64, Register, Source)>,
+    /// The values that may be arguments at each direct call, by callee.
+    pub passed: Vec<(u64, Cell, Source)>,
     pub returned: Vec<Source>,
     pub stale_uses: Vec<StaleUse>,
     pub unwritten: Vec<(usize, Place)>,
@@ -335,21 +335,18 @@ impl Follower<'_> {
         let is_tail_call = matches!(transfer, Transfer::Jump(_) | Transfer::IndirectJump)
             && trace.successors[trace.steps[index].block].is_empty();
         if matches!(transfer, Transfer::Call(_)) || is_tail_call {
-            for register in ARGUMENTS {
-                let content = state[usize::from(register.0)];
-                self.flow.passed.extend(self.callee(index).map(|callee| (callee, register, content.source)));
-                self.note_implicit_use(index, content, UseKind::Passed(Some(register)));
-            }
-            // What was just fetched to the top of the stack is an argument too.
+            // What is at the top of the stack may be an argument too.
+            const MOST_ON_STACK: usize = 16;
             let top = trace.steps[index].frame_offset(Register::RSP).into_iter();
-            let outgoing = top
-                .flat_map(|top| (top..0).step_by(8))
-                .map_while(|offset| content_of(self, Cell::Stack(offset)));
-            outgoing
-                .take(16)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|content| self.note_implicit_use(index, content, UseKind::Passed(None)));
+            let on_stack = top
+                .flat_map(|top| (top..0).step_by(8).map(move |at| (Cell::Stack(at - top), Cell::Stack(at))));
+            let in_registers = ARGUMENTS.map(|register| (Cell::Register(register), Cell::Register(register)));
+            let callee = self.callee(index);
+            for (parameter, argument) in in_registers.into_iter().chain(on_stack.take(MOST_ON_STACK)) {
+                let Some(content) = content_of(self, argument) else { break };
+                self.flow.passed.extend(callee.map(|callee| (callee, parameter, content.source)));
+                self.note_implicit_use(index, content, UseKind::Passed(parameter));
+            }
         }
     }
 

@@ -1,0 +1,143 @@
+//! The commands that read a binary, on a small C program.
+
+use serde_json::json;
+
+use crate::support::{Workshop, address, column, items, named};
+
+fn shapes(flags: &str) -> Workshop {
+    let shop = Workshop::with(&["shapes.c"]);
+    shop.sh(&format!("cc {flags} shapes.c -o shapes"));
+    shop
+}
+
+#[test]
+fn info_and_lists() {
+    let shop = shapes("-g");
+    let info = shop.json("info shapes");
+    assert!(
+        info["kind"].as_str().unwrap().ends_with("executable")
+            && items(&info["tables"]).contains(&json!("dwarf"))
+    );
+    assert_eq!(column(&shop.json("functions shapes ssif"), "name"), "classify");
+    assert_eq!(named(&shop.json("sections shapes"), ".text")["flags"], "r-x");
+    assert_eq!(column(&shop.json("modules shapes"), "name"), "shapes.c");
+}
+
+#[test]
+fn globals_are_decoded_through_their_types() {
+    let globals = shapes("-g").json("globals shapes");
+    let value = |name| named(&globals, name)["value"].as_str().unwrap();
+    assert_eq!(
+        value("unit"),
+        "{tag = 'u', area = 1.5, sides = 4, depth = -3, colour = GREEN, next = &unit, {radius = 7, corners = {7, 0, 0}}, measure = &perimeter, last = 0}"
+    );
+    assert_eq!(
+        [value("greeting"), value("counter"), value("per_thread")],
+        [r#""hello, \"world\"\n""#, "0", "9"]
+    );
+    assert_eq!(named(&globals, "corners")["type"], "point[2]");
+}
+
+#[test]
+fn layouts_have_holes_and_bit_fields() {
+    let shop = shapes("-g");
+    let shape = &shop.json("types shapes shape")[0];
+    assert_eq!(column(&shape["members"], "offset"), "0, 8, 16, 16, 20, 24, 32, 40, 48");
+    assert_eq!(column(&shape["holes"], "bit_size"), "56, 20, 56");
+    assert_eq!(named(&shape["members"], "depth")["bit_offset"], 133);
+    assert_eq!(named(&shape["members"], "measure")["type"], "int (*)(const struct shape *)");
+    assert_eq!(named(&shop.json("types shapes"), "point")["size"], 8);
+}
+
+#[test]
+fn equal_definitions_merge_and_different_ones_do_not() {
+    let shop = Workshop::with(&[]);
+    for (file, member) in [("a", "int"), ("b", "int"), ("c", "float")] {
+        shop.write(&format!("{file}.c"), format!("struct s {{ {member} x; }} {file};\n"));
+    }
+    shop.sh("cc -g -shared a.c b.c c.c -o lib.so");
+    assert_eq!((items(&shop.json("types lib.so s")).len(), items(&shop.json("types lib.so")).len()), (2, 2));
+}
+
+#[test]
+fn disassembly_names_things_and_shows_source() {
+    let shop = shapes("-g");
+    let listing = shop.text("disasm shapes classify --source");
+    for expected in
+        ["call puts@plt", "; \"ten\"", "; counter", "; weight", "47 |     case 11: return bump(weight);"]
+    {
+        assert!(listing.contains(expected), "{expected} in {listing}");
+    }
+    assert!(shop.text("disasm shapes total --syntax att").contains("push %rbp"));
+}
+
+#[test]
+fn graphs_have_cases_loops_and_calls_that_do_not_return() {
+    let shop = shapes("-O2");
+    let blocks = &shop.json("cfg shapes classify")["blocks"];
+    assert!(items(blocks).iter().any(|block| column(&block["edges"], "cases").contains("[12,13]")));
+    assert!(items(blocks).iter().any(|block| block["callee"] == "fail" && block["successors"] == json!([])));
+    assert!(shop.text("cfg shapes total").contains(", 1 loop\n"));
+    assert!(shop.text("cfg shapes total --format dot").starts_with("digraph"));
+    assert!(shop.text("cfg shapes total --format svg").contains("</svg>"));
+}
+
+#[test]
+fn a_jump_through_a_pointer_is_marked_not_guessed() {
+    let shop = Workshop::with(&[]);
+    shop.write("f.c", "int (*table[4])(void);\nint dispatch(int at) { return at < 4 ? table[at]() : 0; }\n");
+    shop.sh("cc -O2 -c f.c");
+    assert!(column(&shop.json("cfg f.o dispatch")["blocks"], "exit").contains("unresolved jump"));
+}
+
+#[test]
+fn references_and_inline_frames() {
+    let shop = shapes("-g");
+    assert_eq!(column(&shop.json("xrefs shapes perimeter"), "global"), "unit");
+    assert_eq!(column(&shop.json("xrefs shapes puts"), "function"), "classify");
+    let references = shop.json("xrefs shapes counter");
+    let write = items(&references).iter().find(|reference| reference["kind"] == "write").unwrap();
+    let there = shop.json(&format!("dwarf shapes --address {:#x}", address(&write["address"])));
+    assert_eq!(
+        [column(&there["frames"], "function"), column(&there["frames"], "line")],
+        ["bump, classify", "35, 47"]
+    );
+    assert!(named(&there["variables"], "weight")["location"].as_str().unwrap().starts_with("[rbp-"));
+    let entry = &shop.json("dwarf shapes --name total")[0];
+    assert_eq!(shop.json(&format!("dwarf shapes --offset {}", entry["offset"]))[0], *entry);
+    assert!(column(&entry["children"], "name").starts_with("points, count, sum"));
+}
+
+#[test]
+fn a_stripped_file_still_has_functions_and_says_what_is_missing() {
+    let shop = shapes("-O2");
+    let classify = shop.json("functions shapes classify")[0].clone();
+    let graph = column(&shop.json("cfg shapes classify")["blocks"], "successors");
+    shop.sh("strip shapes");
+    let name = format!("sub_{:x}", address(&classify["address"]));
+    assert_eq!(named(&shop.json("functions shapes"), &name)["size"], classify["size"]);
+    assert_eq!(column(&shop.json(&format!("cfg shapes {name}"))["blocks"], "successors"), graph);
+    let run = shop.tatin("types shapes");
+    assert!(run.code == Some(2) && run.stderr.contains("without -g"), "{}", run.stderr);
+}
+
+#[test]
+fn names_that_miss_or_are_ambiguous() {
+    let shop = shapes("-g");
+    let run = shop.tatin("disasm shapes clasify --json");
+    assert!(run.code == Some(1) && run.stdout.is_empty() && run.stderr.contains("did you mean `classify`"));
+    let run = shop.tatin("functions shapes nothing --json");
+    assert_eq!((run.code, &run.stdout[..]), (Some(1), "[]\n"));
+    shop.sh("for n in a b; do echo \"static int twin(void) { return 1; } int $n(void) { return twin(); }\" > $n.c; done; cc -shared a.c b.c -o lib.so");
+    let run = shop.tatin("cfg lib.so twin");
+    assert!(run.code == Some(2) && run.stderr.matches("  twin").count() == 2, "{}", run.stderr);
+}
+
+#[test]
+fn a_closed_pipe_is_quiet() {
+    assert_eq!(
+        shapes("-static")
+            .sh("($TATIN disasm shapes; echo $? >&2) 2>status | head -c 1 >/dev/null; cat status"),
+        "0\n"
+    );
+}
