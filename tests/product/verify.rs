@@ -1,7 +1,7 @@
 //! `tatin verify` on sound programs and on planted faults, and `roots` on our own tables.
 
 use tatin::inspect::Binary;
-use tatin::inspect::roots::Safepoint;
+use tatin::inspect::roots::{Place, Safepoint};
 use tatin_formats::roots::{ADDRESS_OFFSET, FRAMES_SECTION, Frames, Root};
 
 use crate::support::roots::{functions_with_errors, is_needed};
@@ -92,21 +92,22 @@ fn removing_a_needed_root_is_caught() {
 fn faults_in_a_table_are_caught() {
     let shop = sample("shapes", "");
     let binary = shop.open("program");
-    let safepoint = &binary.safepoints(binary.find_function("main").unwrap())[0];
+    // A function that takes no slot's address, and fills some root's slot only after its first call.
+    let subject = binary.functions().iter().find_map(|function| {
+        let (safepoints, code) = (binary.safepoints(function), binary.disassemble(function, Default::default()));
+        let first = safepoints.first().filter(|_| !code.iter().any(|it| it.text.starts_with("lea") && it.text.contains("rsp")))?;
+        let is_later = |place: &Place| first.roots.iter().all(|root| root.place != *place);
+        let later = safepoints.get(1)?.roots.iter().map(|root| root.place).find(is_later)?;
+        Some((first.clone(), later.offset()?)).filter(|_| binary.cfg(function).blocks.len() == 1)
+    });
+    let (safepoint, unwritten) = &subject.unwrap();
     let lowest = 16 - safepoint.frame_size.unwrap() as i64;
-    let deepest_root = binary
-        .safepoints(binary.find_function("main").unwrap())
-        .iter()
-        .flat_map(|it| &it.roots)
-        .filter_map(|root| root.place.offset())
-        .max_by_key(|&offset| safepoint.roots.iter().all(|root| root.place.offset() != Some(offset)))
-        .unwrap();
     type Fault<'a> = &'a dyn Fn(&mut Frames<'_>);
     let faults: [(Fault<'_>, &str); 6] = [
         (&|frames| frames.sites.iter_mut().for_each(|site| site.offset += 1), "follows no call"),
         (&|frames| set_roots(frames, safepoint, [lowest - 8].into_iter()), "outside the frame"),
         (&|frames| set_roots(frames, safepoint, [4096].into_iter()), "outside the frame"),
-        (&|frames| set_roots(frames, safepoint, [deepest_root].into_iter()), "never written"),
+        (&|frames| set_roots(frames, safepoint, [*unwritten].into_iter()), "never written"),
         (&|frames| frames.sites.clear(), "has no entry"),
         (&|frames| frames.frame_size += 16, "a frame of"),
     ];
@@ -160,7 +161,7 @@ fn a_wrong_unwind_rule_is_caught() {
 fn planted_dwarf_faults_are_caught() {
     let faults = [
         (r"0,/\t# DW_AT_type$/s//+1/", "where no entry starts"),
-        (r"0,/0x30\t# DW_AT_data_member_location/s//0x70/", "read past the object"),
+        (r"0,/0x30\t# DW_AT_data_member_location/s//0xf0/", "read past the object"),
         (r"0,/\(\.LBE[0-9]*-\.LBB[0-9]*\)\t# DW_AT_high_pc/s//\1+4096/", "outside its parent"),
         (r"s/^\(\t.uleb128 .LVL[0-9]*\)\(-[^\t]*\t# Location list begin\)/\1+1\2/", "location changes"),
         (

@@ -36,8 +36,8 @@ pub(super) enum Source {
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Content {
     source: Source,
-    /// The step of the first safepoint that did not list it, and the cell that it was in.
-    missed: Option<(u32, u32)>,
+    /// The step of the first safepoint that did not list it, the cell that it was in, and what it was there.
+    missed: Option<(u32, u32, Source)>,
     /// Copied since then, which shows that the code means to use it.
     is_fetched: bool,
     /// On every path a constant, which no collector moves.
@@ -133,7 +133,7 @@ impl Content {
     fn joined(self, other: Content, join: Source) -> Content {
         Content {
             source: if self.source == other.source { self.source } else { join },
-            missed: self.missed.or(other.missed),
+            missed: if other.is_fetched && !self.is_fetched { other.missed } else { self.missed.or(other.missed) },
             is_fetched: self.is_fetched || other.is_fetched,
             is_constant: self.is_constant && other.is_constant,
             is_written: self.is_written || other.is_written,
@@ -292,7 +292,7 @@ impl Follower<'_> {
                 && !may_be_rewritten
                 && !deopt.contains(&at)
             {
-                content.missed.get_or_insert((index as u32, at as u32));
+                content.missed.get_or_insert((index as u32, at as u32, content.source));
                 content.is_fetched = false;
             }
         }
@@ -351,23 +351,23 @@ impl Follower<'_> {
     }
 
     /// No instruction says which registers are arguments or results; a value counts if it was just fetched.
+    /// What it may have been joined with since is perhaps only a leftover, so that join counts for nothing.
     fn note_implicit_use(&mut self, step: usize, content: Content, kind: UseKind) {
         if content.is_fetched {
-            self.note_use(step, content, kind);
+            self.note_if_stale(step, content, kind);
         }
     }
 
     fn note_use(&mut self, step: usize, content: Content, kind: UseKind) {
         self.flow.used.insert(content.source);
-        if let Some((safepoint, cell)) = content.missed {
+        self.note_if_stale(step, content, kind);
+    }
+
+    fn note_if_stale(&mut self, step: usize, content: Content, kind: UseKind) {
+        if let Some((safepoint, cell, source)) = content.missed {
             let held_in = self.flow.cells[cell as usize];
-            self.flow.stale_uses.push(StaleUse {
-                source: content.source,
-                safepoint: safepoint as usize,
-                held_in,
-                step,
-                kind,
-            });
+            self.flow.used.insert(source);
+            self.flow.stale_uses.push(StaleUse { source, safepoint: safepoint as usize, held_in, step, kind });
         }
     }
 }
