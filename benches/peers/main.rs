@@ -2,6 +2,7 @@
 //!
 //! Each area is a module that prints its own table. With no argument, all of them run.
 
+mod commands;
 mod measure;
 mod programs;
 #[cfg(feature = "gui")]
@@ -11,6 +12,7 @@ type Area = (&'static str, fn() -> anyhow::Result<()>);
 
 const AREAS: &[Area] = &[
     ("programs", programs::run),
+    ("commands", commands::run),
     #[cfg(feature = "gui")]
     ("window", window::run),
 ];

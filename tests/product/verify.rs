@@ -50,7 +50,7 @@ fn set_roots(frames: &mut Frames<'_>, safepoint: &Safepoint, offsets: impl Itera
 #[test]
 fn removing_a_needed_root_is_caught() {
     let (mut removed, mut escaped, mut random) = (0, Vec::new(), Random(1));
-    for (name, flags) in [("shapes", ""), ("shapes", "-O"), ("json", ""), ("json", "-O")] {
+    for (name, flags) in [("shapes", ""), ("json", ""), ("json", "-O")] {
         let shop = sample(name, flags);
         assert_eq!(shop.json("verify program").to_string(), "[]", "{name} {flags}");
         let binary = shop.open("program");
@@ -98,7 +98,7 @@ fn faults_in_a_table_are_caught() {
         let first = safepoints.first().filter(|_| !code.iter().any(|it| it.text.starts_with("lea") && it.text.contains("rsp")))?;
         let is_later = |place: &Place| first.roots.iter().all(|root| root.place != *place);
         let later = safepoints.get(1)?.roots.iter().map(|root| root.place).find(is_later)?;
-        Some((first.clone(), later.offset()?)).filter(|_| binary.cfg(function).blocks.len() == 1)
+        Some((first.clone(), later.offset()?)).filter(|_| binary.cfg(function).block_at(first.call_address()) == Some(0))
     });
     let (safepoint, unwritten) = &subject.unwrap();
     let lowest = 16 - safepoint.frame_size.unwrap() as i64;

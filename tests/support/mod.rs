@@ -59,7 +59,7 @@ impl Workshop {
             .env("TATIN", env!("CARGO_BIN_EXE_tatin"))
             .env("TARTC", env!("CARGO_BIN_EXE_tartc"));
         // Compiled standard libraries are worth keeping between tests.
-        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).env("NO_COLOR", "1");
+        command.env("XDG_CACHE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/cache")).env("NO_COLOR", "1");
         command.output().expect("the command starts")
     }
 

@@ -145,6 +145,10 @@ impl Trace {
         self.is_followed[block]
     }
 
+    pub fn is_unwind_edge(&self, from: usize, to: usize) -> bool {
+        self.cfg.edges_from(from).last().is_some_and(|edge| edge.to == to && edge.kind == EdgeKind::Unwind)
+    }
+
     fn rule_at(&self, address: u64) -> Option<Slot> {
         row_at(&self.rows, address)?.frame_address
     }
@@ -196,13 +200,7 @@ impl Trace {
                     advance(&mut pointers, &self.steps[index].instruction, popped, &mut factory);
                 }
                 for &next in &self.successors[block] {
-                    let is_unwind = self
-                        .cfg
-                        .edges_from(block)
-                        .iter()
-                        .any(|edge| edge.to == next && edge.kind == EdgeKind::Unwind);
-                    let arriving =
-                        if is_unwind { self.after_unwinding(next, pointers, block) } else { pointers };
+                    let arriving = if self.is_unwind_edge(block, next) { self.after_unwinding(next, pointers, block) } else { pointers };
                     let merged = on_entry[next].map_or(arriving, |known| {
                         std::array::from_fn(|at| known[at].filter(|_| known[at] == arriving[at]))
                     });

@@ -17,15 +17,25 @@ pub(super) enum Crossing {
     Result(u64),
 }
 
-/// The parameters and results that some safepoint lists as roots, each with that safepoint.
+/// What the functions of a program tell each other about types.
 #[derive(Default)]
-pub(super) struct Signatures(FxHashMap<Crossing, u64>);
+pub(super) struct Signatures {
+    /// The parameters and results that some safepoint lists as roots, each with that safepoint.
+    rooted: FxHashMap<Crossing, u64>,
+    /// The parameters that their function uses. Whatever else a caller leaves in a register is no argument.
+    taken: FxHashSet<Crossing>,
+}
 
 impl Signatures {
     pub fn extend(&mut self, other: &Signatures) {
-        for (&crossing, &safepoint) in &other.0 {
-            self.0.entry(crossing).or_insert(safepoint);
+        for (&crossing, &safepoint) in &other.rooted {
+            self.rooted.entry(crossing).or_insert(safepoint);
         }
+        self.taken.extend(&other.taken);
+    }
+
+    fn listing_of(&self, crossing: &Crossing) -> Option<u64> {
+        self.rooted.get(crossing).copied().filter(|_| matches!(crossing, Crossing::Result(_)) || self.taken.contains(crossing))
     }
 }
 
@@ -109,10 +119,12 @@ pub(super) fn suspects(
     let mut signatures = Signatures::default();
     for (class, crossings) in &inquiry.crossings {
         if let Some((step, _)) = inquiry.listings.get(class).and_then(|listings| listings.first()) {
-            signatures
-                .0
-                .extend(crossings.iter().map(|&crossing| (crossing, trace.steps[*step].instruction.ip())));
+            signatures.rooted.extend(crossings.iter().map(|&crossing| (crossing, trace.steps[*step].instruction.ip())));
         }
+    }
+    for (&cell, index) in flow.cells.iter().zip(0..) {
+        let is_used = flow.used.contains(&Source::Entry(index)) || inquiry.classes.find(Source::Entry(index)) != Source::Entry(index);
+        signatures.taken.extend(is_used.then_some(Crossing::Parameter(function.address, cell)));
     }
     let names = std::cell::LazyCell::new(|| SlotNames::of(binary, function));
     let mut stale_uses: Vec<&StaleUse> = flow.stale_uses.iter().collect();
@@ -289,7 +301,7 @@ pub(super) fn convict(
                 }
                 Crossing::Result(function) => ("the result of".to_owned(), function),
             };
-            let address = *signatures.0.get(crossing)?;
+            let address = signatures.listing_of(crossing)?;
             Some(Evidence {
                 address,
                 words: format!("{what} {} is a root at this call", binary.describe_address(function)?),

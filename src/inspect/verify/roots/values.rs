@@ -1,6 +1,7 @@
 //! Follows every word through the registers and the frame of one function. Each value gets a number where
 //! it is made; values that meet in a place that is then used are of one type, and share a class.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use iced_x86::{Mnemonic, OpKind};
@@ -156,12 +157,13 @@ impl Follower<'_> {
                 continue;
             };
             for &next in &self.trace.successors[block] {
+                let leaving = self.arriving(block, next, &leaving);
                 let merged = on_entry[next].as_ref().map_or_else(
-                    || leaving.clone(),
+                    || leaving.to_vec(),
                     |known| {
                         known
                             .iter()
-                            .zip(&leaving)
+                            .zip(leaving.iter())
                             .zip(0..)
                             .map(|((old, new), cell)| old.joined(*new, Source::Join(next as u32, cell)))
                             .collect()
@@ -176,17 +178,30 @@ impl Follower<'_> {
         self.is_recording = true;
         for (block, state) in on_entry.iter().enumerate() {
             let Some(leaving) = state.clone().map(|state| self.run_block(block, state)) else { continue };
-            for known in self.trace.successors[block].iter().filter_map(|&next| on_entry[next].as_ref()) {
+            for &next in &self.trace.successors[block] {
+                let Some(known) = &on_entry[next] else { continue };
+                let leaving = self.arriving(block, next, &leaving);
                 // Null is of every type.
                 for (join, part) in known
                     .iter()
-                    .zip(&leaving)
+                    .zip(leaving.iter())
                     .filter(|(join, part)| join.source != part.source && !part.is_constant && part.is_written)
                 {
                     self.flow.joins.entry(join.source).or_default().push(part.source);
                 }
             }
         }
+    }
+
+    /// A handler finds the exception where the call would have left its result.
+    fn arriving<'s>(&self, from: usize, to: usize, leaving: &'s [Content]) -> Cow<'s, [Content]> {
+        let mut state = Cow::Borrowed(leaving);
+        if self.trace.is_unwind_edge(from, to) {
+            for (cell, content) in (0..16).zip(state.to_mut()).filter(|(cell, _)| !Register(*cell).is_callee_saved()) {
+                *content = Content::new(Source::Join(to as u32, cell.into()));
+            }
+        }
+        state
     }
 
     fn run_block(&mut self, block: usize, mut state: Vec<Content>) -> Vec<Content> {
