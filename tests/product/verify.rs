@@ -94,11 +94,15 @@ fn faults_in_a_table_are_caught() {
     let binary = shop.open("program");
     // A function that takes no slot's address, and fills some root's slot only after its first call.
     let subject = binary.functions().iter().find_map(|function| {
-        let (safepoints, code) = (binary.safepoints(function), binary.disassemble(function, Default::default()));
-        let first = safepoints.first().filter(|_| !code.iter().any(|it| it.text.starts_with("lea") && it.text.contains("rsp")))?;
+        let (safepoints, code) =
+            (binary.safepoints(function), binary.disassemble(function, Default::default()));
+        let first = safepoints
+            .first()
+            .filter(|_| !code.iter().any(|it| it.text.starts_with("lea") && it.text.contains("rsp")))?;
         let is_later = |place: &Place| first.roots.iter().all(|root| root.place != *place);
         let later = safepoints.get(1)?.roots.iter().map(|root| root.place).find(is_later)?;
-        Some((first.clone(), later.offset()?)).filter(|_| binary.cfg(function).block_at(first.call_address()) == Some(0))
+        Some((first.clone(), later.offset()?))
+            .filter(|_| binary.cfg(function).block_at(first.call_address()) == Some(0))
     });
     let (safepoint, unwritten) = &subject.unwrap();
     let lowest = 16 - safepoint.frame_size.unwrap() as i64;

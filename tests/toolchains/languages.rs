@@ -5,7 +5,7 @@ use crate::support::{Workshop, column, damage, items, named};
 
 #[test]
 fn cpp_names_bases_and_landing_pads() {
-    for compiler in ["g++ -O0", "g++ -O2", "clang++-22 -O2", "g++ -O2 -c"] {
+    for compiler in ["g++ -O0", "g++ -O2", "clang++-22 -O2 -fstandalone-debug", "g++ -O2 -c"] {
         let shop = Workshop::with(&["trees.cpp"]);
         shop.sh(&format!("{compiler} -g trees.cpp -o out"));
         assert!(shop.text("disasm out count").starts_with("trees::Node<long>::count() const"), "{compiler}");

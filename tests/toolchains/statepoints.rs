@@ -79,7 +79,8 @@ fn two_builds_of_one_inline_function_are_caught() {
 fn the_sample_crashes_where_verify_says() {
     let shop = Workshop::with(&[]);
     shop.sh(&format!("cp '{}'/samples/missed-root/* .; make", env!("CARGO_MANIFEST_DIR")));
-    let findings: serde_json::Value = serde_json::from_str(&shop.tatin("verify program --json").stdout).unwrap();
+    let findings: serde_json::Value =
+        serde_json::from_str(&shop.tatin("verify program --json").stdout).unwrap();
     let crash = shop.sh("gdb -nx -batch -ex run -ex 'print/x $pc' program 2>&1");
     let used_at = findings[0]["path"][2]["address"].as_str().unwrap();
     assert!(crash.contains("SIGSEGV") && crash.trim_end().ends_with(used_at), "{crash}\n{findings}");

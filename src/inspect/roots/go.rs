@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Global, Place, Root, RootFormat, Safepoint, StackObject};
+use crate::inspect::code::flow::direct_target;
 use crate::inspect::go::GoFunction;
 use crate::inspect::{Binary, Register, Slot};
 
@@ -27,6 +28,11 @@ pub(super) fn safepoints(binary: &Binary, code: Range<u64>) -> Vec<Safepoint> {
     let (depths, indices, objects) =
         (function.stack_depths(), function.map_indices(), stack_objects(binary, &function));
     let calls = binary.decode(code).filter(|instruction| instruction.mnemonic() == iced_x86::Mnemonic::Call);
+    // Clearing and copying memory call into the middle of a helper, and are not calls to the compiler.
+    let is_helper = |target: u64| {
+        binary.function_at(target).is_some_and(|callee| callee.raw_name().starts_with(b"runtime.duff"))
+    };
+    let calls = calls.filter(|call| !direct_target(call).is_some_and(is_helper));
     let safepoint = |return_address: u64| {
         let frame_size = i64::from(depths.at(return_address - 1).filter(|&depth| depth >= 0)?) + 8;
         // Before the first entry, and in the prologue, the entry's map holds.

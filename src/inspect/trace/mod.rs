@@ -200,7 +200,11 @@ impl Trace {
                     advance(&mut pointers, &self.steps[index].instruction, popped, &mut factory);
                 }
                 for &next in &self.successors[block] {
-                    let arriving = if self.is_unwind_edge(block, next) { self.after_unwinding(next, pointers, block) } else { pointers };
+                    let arriving = if self.is_unwind_edge(block, next) {
+                        self.after_unwinding(next, pointers, block)
+                    } else {
+                        pointers
+                    };
                     let merged = on_entry[next].map_or(arriving, |known| {
                         std::array::from_fn(|at| known[at].filter(|_| known[at] == arriving[at]))
                     });

@@ -35,7 +35,10 @@ impl Signatures {
     }
 
     fn listing_of(&self, crossing: &Crossing) -> Option<u64> {
-        self.rooted.get(crossing).copied().filter(|_| matches!(crossing, Crossing::Result(_)) || self.taken.contains(crossing))
+        self.rooted
+            .get(crossing)
+            .copied()
+            .filter(|_| matches!(crossing, Crossing::Result(_)) || self.taken.contains(crossing))
     }
 }
 
@@ -119,11 +122,14 @@ pub(super) fn suspects(
     let mut signatures = Signatures::default();
     for (class, crossings) in &inquiry.crossings {
         if let Some((step, _)) = inquiry.listings.get(class).and_then(|listings| listings.first()) {
-            signatures.rooted.extend(crossings.iter().map(|&crossing| (crossing, trace.steps[*step].instruction.ip())));
+            signatures
+                .rooted
+                .extend(crossings.iter().map(|&crossing| (crossing, trace.steps[*step].instruction.ip())));
         }
     }
     for (&cell, index) in flow.cells.iter().zip(0..) {
-        let is_used = flow.used.contains(&Source::Entry(index)) || inquiry.classes.find(Source::Entry(index)) != Source::Entry(index);
+        let is_used = flow.used.contains(&Source::Entry(index))
+            || inquiry.classes.find(Source::Entry(index)) != Source::Entry(index);
         signatures.taken.extend(is_used.then_some(Crossing::Parameter(function.address, cell)));
     }
     let names = std::cell::LazyCell::new(|| SlotNames::of(binary, function));

@@ -134,7 +134,11 @@ impl Content {
     fn joined(self, other: Content, join: Source) -> Content {
         Content {
             source: if self.source == other.source { self.source } else { join },
-            missed: if other.is_fetched && !self.is_fetched { other.missed } else { self.missed.or(other.missed) },
+            missed: if other.is_fetched && !self.is_fetched {
+                other.missed
+            } else {
+                self.missed.or(other.missed)
+            },
             is_fetched: self.is_fetched || other.is_fetched,
             is_constant: self.is_constant && other.is_constant,
             is_written: self.is_written || other.is_written,
@@ -197,7 +201,9 @@ impl Follower<'_> {
     fn arriving<'s>(&self, from: usize, to: usize, leaving: &'s [Content]) -> Cow<'s, [Content]> {
         let mut state = Cow::Borrowed(leaving);
         if self.trace.is_unwind_edge(from, to) {
-            for (cell, content) in (0..16).zip(state.to_mut()).filter(|(cell, _)| !Register(*cell).is_callee_saved()) {
+            for (cell, content) in
+                (0..16).zip(state.to_mut()).filter(|(cell, _)| !Register(*cell).is_callee_saved())
+            {
                 *content = Content::new(Source::Join(to as u32, cell.into()));
             }
         }
@@ -382,7 +388,13 @@ impl Follower<'_> {
         if let Some((safepoint, cell, source)) = content.missed {
             let held_in = self.flow.cells[cell as usize];
             self.flow.used.insert(source);
-            self.flow.stale_uses.push(StaleUse { source, safepoint: safepoint as usize, held_in, step, kind });
+            self.flow.stale_uses.push(StaleUse {
+                source,
+                safepoint: safepoint as usize,
+                held_in,
+                step,
+                kind,
+            });
         }
     }
 }
