@@ -84,6 +84,7 @@ pub(crate) struct DebugInfo {
     unlisted_ranges: OnceLock<RangeMap<UnitId>>,
     variables_by_address: OnceLock<FxHashMap<u64, EntryId>>,
     common_language: OnceLock<Option<gimli::DwLang>>,
+    all_definitions: OnceLock<FxHashMap<String, EntryId>>,
     definitions: Mutex<FxHashMap<String, Option<EntryId>>>,
 }
 
@@ -106,6 +107,7 @@ impl Binary {
                 unlisted_ranges: OnceLock::new(),
                 variables_by_address: OnceLock::new(),
                 common_language: OnceLock::new(),
+                all_definitions: OnceLock::new(),
                 definitions: Mutex::default(),
             }
         })

@@ -155,7 +155,12 @@ impl Binary {
                 open_depths.push(walk.depth());
             }
         }
-        let (declared, ranges) = (die.declared(), die.ranges());
+        // Go gives a function's file but not its line.
+        let declared = die
+            .declared()
+            .filter(|declared| declared.line != 0)
+            .or_else(|| self.position_at(function.address));
+        let ranges = die.ranges();
         let last_line = declared.as_ref().and_then(|declared| self.last_line(declared, &ranges, &inlined));
         Some(FunctionDetails {
             entry: die.id(),

@@ -58,6 +58,10 @@ impl Binary {
             (&a.name, a_print, a.entry).cmp(&(&b.name, b_print, b.entry))
         });
         types.dedup_by(|(a, a_print), (b, b_print)| a.name == b.name && a_print == b_print);
+        // Having read every unit, spare `completed` a search of its own for each name.
+        let by_name =
+            || types.iter().rev().map(|(summary, _)| (summary.name.clone(), summary.entry)).collect();
+        self.debug().all_definitions.get_or_init(by_name);
         types.into_iter().map(|(summary, _)| summary).collect()
     }
 
@@ -106,7 +110,8 @@ impl Binary {
         let is_declaration = is_layout_tag(die.tag()) && die.has(gimli::DW_AT_declaration);
         let Some(name) = is_declaration.then(|| die.qualified_name()).flatten() else { return die };
         let debug = self.debug();
-        let known = debug.definitions().get(&name).copied();
+        let listed = debug.all_definitions.get().map(|all| all.get(&name).copied());
+        let known = listed.or_else(|| debug.definitions().get(&name).copied());
         let entry = known.unwrap_or_else(|| {
             let is_definition =
                 |other: Die<'_>| is_layout_tag(other.tag()) && !other.has(gimli::DW_AT_declaration);
@@ -117,7 +122,7 @@ impl Binary {
             debug.definitions().insert(name.clone(), found.map(Die::id));
             found.map(Die::id)
         });
-        entry.and_then(|entry| debug.die(entry)).unwrap_or(die)
+        entry.and_then(|entry| definition(debug.die(entry)?)).unwrap_or(die)
     }
 }
 

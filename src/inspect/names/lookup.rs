@@ -158,13 +158,30 @@ fn fit(symbol: &Symbol, query: &str) -> Option<Fit> {
 fn fit_of_name(name: &str, query: &str) -> Option<Fit> {
     let bare = without_parameters(name);
     let generic = without_group(bare, b'<', b'>').or_else(|| without_group(bare, b'[', b']')).unwrap_or(bare);
-    let forms = [name, name.trim_end_matches(" const"), bare, generic.trim_end_matches("::")];
+    let generic = generic.trim_end_matches("::");
+    let forms = [name, name.trim_end_matches(" const"), bare, generic, &without_type_arguments(generic)];
     let fit = |form: &str| match form.strip_suffix(query)? {
         "" => Some(Fit::Whole),
         head if head.ends_with(['.', ':', '/', ' ']) || query.starts_with('.') => Some(Fit::Tail),
         head => (head.starts_with("caml") && head.ends_with("__")).then_some(Fit::Tail),
     };
     forms.into_iter().filter_map(fit).min()
+}
+
+/// `trees::Node<long>::count` and Rust's `<trees::Node<T> as Sized>::count` are both `trees::Node::count`.
+fn without_type_arguments(name: &str) -> String {
+    let name = match name.strip_prefix('<').and_then(|rest| rest.rsplit_once(">::")) {
+        Some((owner, method)) => &format!("{}::{method}", owner.split(" as ").next().unwrap_or(owner)),
+        None => name,
+    };
+    let mut depth = 0;
+    let is_outside = |character: &char| {
+        depth += i32::from(matches!(character, '<' | '['));
+        let is_outside = depth == 0;
+        depth -= i32::from(matches!(character, '>' | ']'));
+        is_outside
+    };
+    name.chars().filter(is_outside).collect()
 }
 
 /// `f(int) const` is `f`.
@@ -202,6 +219,11 @@ mod tests {
             ["trees.Node.count", "trees::count(Node*) const", "int trees::count<int>(int)", "a::count::<u8>"]
         {
             assert!(fit_of_name(name, "count") == Some(Fit::Tail), "{name}");
+        }
+        for name in
+            ["trees::Node<long>::count() const", "<trees::Node<T> as Sized>::count", "<trees::Node>::count"]
+        {
+            assert!(fit_of_name(name, "Node::count") == Some(Fit::Tail), "{name}");
         }
         assert!(fit_of_name("count(Node*)", "count") == Some(Fit::Whole));
         assert!(fit_of_name("trees.recount", "count").is_none());

@@ -53,7 +53,7 @@ fn rule_faults(binary: &Binary, function: &Symbol, trace: &Trace) -> Vec<Finding
     });
     let mismatches: Vec<Mismatch<'_>> = mismatches.collect();
     // One wrong rule shows at every instruction until the next rule, so each size of error is told once,
-    // at a call if there is one. A call in a block of its own has a rule of its own.
+    // and again at each run of instructions that has a call.
     let mut chosen: Vec<&Mismatch<'_>> = Vec::new();
     for run in mismatches.chunk_by(|a, b| a.step.instruction.next_ip() == b.step.instruction.ip()) {
         let worst = run
@@ -92,11 +92,8 @@ fn is_hand_written(binary: &Binary, function: &Symbol) -> bool {
 
 /// Whether the code goes on to another stack, as a runtime does to raise an exception. It never returns to its caller.
 fn abandons_frame(trace: &Trace, step: &Step) -> bool {
-    let rest = trace.steps[trace.blocks[step.block].clone()]
-        .iter()
-        .filter(|other| other.instruction.ip() > step.instruction.ip());
-    let mut loads =
-        rest.map(|other| other.instruction).filter(|instruction| instruction.mnemonic() == Mnemonic::Mov);
+    let instructions = around(trace, step).1.iter().map(|other| other.instruction);
+    let mut loads = instructions.filter(|instruction| instruction.mnemonic() == Mnemonic::Mov);
     loads.any(|load| {
         load.op0_register() == iced_x86::Register::RSP && load.op1_kind() == iced_x86::OpKind::Memory
     })
@@ -104,48 +101,42 @@ fn abandons_frame(trace: &Trace, step: &Step) -> bool {
 
 /// Rules need only be right at calls, and compilers that settle for that leave out prologues and epilogues.
 fn is_frame_upkeep(trace: &Trace, step: &Step) -> bool {
+    let (before, after) = around(trace, step);
+    let adjusts = |other: &Step, mnemonics: &[Mnemonic]| {
+        mnemonics.contains(&other.instruction.mnemonic())
+            && other.instruction.op0_register() == iced_x86::Register::RSP
+    };
+    let grows =
+        |other: &Step| other.instruction.mnemonic() == Mnemonic::Push || adjusts(other, &[Mnemonic::Sub]);
+    let shrinks = |other: &Step| {
+        matches!(other.instruction.mnemonic(), Mnemonic::Pop | Mnemonic::Leave)
+            || adjusts(other, &[Mnemonic::Add, Mnemonic::Mov, Mnemonic::Lea])
+    };
+    let is_leaving = trace.cfg.blocks[step.block].exit.is_some() && !after.iter().any(Step::is_call);
+    let is_epilogue = is_leaving && before.iter().rev().take_while(|other| !other.is_call()).any(shrinks);
+    is_epilogue || after.iter().take_while(|other| !other.is_call()).any(grows)
+}
+
+/// The steps of its block before `step`, and those from it on.
+fn around<'a>(trace: &'a Trace, step: &Step) -> (&'a [Step], &'a [Step]) {
     let block = &trace.steps[trace.blocks[step.block].clone()];
-    let is_after = |other: &&Step| other.instruction.ip() >= step.instruction.ip();
-    let has_call_ahead = block.iter().filter(is_after).any(Step::is_call);
-    let is_epilogue = trace.cfg.blocks[step.block].exit.is_some() && !has_call_ahead && {
-        let shrinks = |other: &Step| {
-            matches!(other.instruction.mnemonic(), Mnemonic::Pop | Mnemonic::Leave)
-                || other.instruction.op0_register() == iced_x86::Register::RSP
-        };
-        block
-            .iter()
-            .rev()
-            .skip_while(is_after)
-            .take_while(|other| !other.is_call())
-            .any(|other| shrinks(other) && other.instruction.mnemonic() != Mnemonic::Sub)
-    };
-    let grows = |other: &Step| {
-        other.instruction.mnemonic() == Mnemonic::Push
-            || (other.instruction.mnemonic() == Mnemonic::Sub
-                && other.instruction.op0_register() == iced_x86::Register::RSP)
-    };
-    is_epilogue || block.iter().filter(is_after).take_while(|other| !other.is_call()).any(grows)
+    block.split_at(block.partition_point(|other| other.instruction.ip() < step.instruction.ip()))
 }
 
 fn frame_size_fault(trace: &Trace, safepoint: &Safepoint) -> Option<Finding> {
     let step = &trace.steps[trace.step_containing(safepoint.call_address())?];
     let (recorded, actual) = (safepoint.frame_size? as i64, -step.frame_offset(Register::RSP)?);
     // LLVM's size leaves out the arguments that a call pushes.
-    let mut earlier = trace.steps[trace.blocks[step.block].clone()]
-        .iter()
-        .rev()
-        .skip_while(|other| other.instruction.ip() >= step.instruction.ip());
-    let has_pushed = safepoint.format == RootFormat::Llvm
-        && recorded < actual
-        && earlier.any(|other| other.frame_offset(Register::RSP) == Some(-recorded))
-        && {
-            let block = &trace.steps[trace.blocks[step.block].clone()];
-            block.iter().any(|other| {
-                other.instruction.mnemonic() == Mnemonic::Push
-                    && other.frame_offset(Register::RSP).is_some_and(|at| at <= -recorded)
-            })
-        };
-    let is_wrong = recorded != actual && !has_pushed && step.is_call() && trace.is_followed(step.block);
+    let pushes_argument = |other: &Step| {
+        other.instruction.mnemonic() == Mnemonic::Push
+            && other.frame_offset(Register::RSP).is_some_and(|top| top <= -recorded)
+    };
+    let has_pushed = || {
+        safepoint.format == RootFormat::Llvm
+            && recorded < actual
+            && around(trace, step).0.iter().any(pushes_argument)
+    };
+    let is_wrong = recorded != actual && !has_pushed() && step.is_call() && trace.is_followed(step.block);
     is_wrong.then(|| {
         let message = format!("the root table gives this call a frame of {recorded} bytes, but the code has made one of {actual}; the collector will look for the caller's frame in the wrong place");
         Check::Unwind.finding(Severity::Error, Some(step.instruction.ip()), message)

@@ -95,18 +95,13 @@ fn dispatches(
     Some(agreed.collect())
 }
 
+/// Whether an entry of a table can be a place in this function, other than its start.
 fn is_label(body: &Body<'_>, target: u64) -> bool {
     if body.contains(target) {
-        body.index_of(target).is_some() && target != body.ranges[0].start
-    } else {
-        body.part_at(target)
-            .is_some_and(|part| part.symbol().is_some() || is_referenced_part(body, part.address))
+        return body.index_of(target).is_some() && target != body.ranges[0].start;
     }
-}
-
-/// With no symbols, a stray number would pass for a cold part. Those are entered with a frame already set up.
-fn is_referenced_part(body: &Body<'_>, start: u64) -> bool {
-    body.part_at(start).is_some()
+    // With no symbols, any address inside another function would pass for a part. A real one starts mid-frame.
+    body.part_at(target).is_some_and(|part| part.symbol().is_some() || body.part_at(part.address).is_some())
 }
 
 fn read_table(body: &Body<'_>, table: &Table, boundaries: &[u64]) -> Option<Vec<Case>> {

@@ -92,8 +92,8 @@ struct Machine<'a> {
     factory: InstructionInfoFactory,
 }
 
-/// Only the end of a long block matters, and memory is searched linearly.
-const MAX_STEPS: usize = 200;
+/// Memory is searched linearly, so only this many of the latest accesses are remembered.
+const MAX_ACCESSES: usize = 200;
 
 /// `path` lists blocks from the jump backwards.
 pub(super) fn run(body: &Body<'_>, draft: &Draft, path: &[usize], known: &Known) -> Option<Dispatch> {
@@ -322,7 +322,8 @@ impl Machine<'_> {
 
     fn load(&mut self, instruction: &Decoded) -> Value {
         let place = self.place(instruction);
-        if let Some((_, value)) = self.memory.iter().rev().take(MAX_STEPS).find(|(other, _)| *other == place)
+        if let Some((_, value)) =
+            self.memory.iter().rev().take(MAX_ACCESSES).find(|(other, _)| *other == place)
         {
             return *value;
         }

@@ -108,6 +108,7 @@ struct Inquiry<'a> {
     crossings: FxHashMap<Source, Vec<Crossing>>,
     /// The slots that hold roots at some safepoint, with one such.
     root_slots: FxHashMap<Cell, u64>,
+    is_ours: bool,
     /// Whether such slots hold nothing else.
     are_slots_dedicated: bool,
 }
@@ -178,7 +179,7 @@ impl<'a> Inquiry<'a> {
         }
         let bases =
             flow.derived.iter().map(|&(derived, base)| (classes.find(derived), classes.find(base))).collect();
-        let own_record = binary.frame_records(function.range()).next();
+        let is_ours = binary.frame_records(function.range()).next().is_some();
         // LLVM spills other values only once the registers that survive calls have run out.
         let survivors: FxHashSet<_> = trace
             .steps
@@ -187,7 +188,7 @@ impl<'a> Inquiry<'a> {
             .filter_map(|step| Register::containing(step.instruction.op0_register()))
             .filter(|register| register.is_callee_saved())
             .collect();
-        let are_slots_dedicated = own_record.is_some() || survivors.len() < 6;
+        let are_slots_dedicated = is_ours || survivors.len() < 6;
         Inquiry {
             binary,
             function,
@@ -197,6 +198,7 @@ impl<'a> Inquiry<'a> {
             bases,
             crossings,
             root_slots,
+            is_ours,
             are_slots_dedicated,
         }
     }
@@ -207,7 +209,7 @@ impl<'a> Inquiry<'a> {
         names: &impl std::ops::Deref<Target = SlotNames>,
     ) -> Option<Suspect> {
         let (class, call) = (self.classes.find(stale.source), &self.trace.steps[stale.safepoint]);
-        let is_ours = self.binary.frame_records(self.function.range()).next().is_some();
+        let is_ours = self.is_ours;
         let address = call.instruction.ip();
         let variable = names.variable_in_cell(call, stale.held_in).map(|(variable, _)| variable);
         let by_type = variable.filter(|_| is_ours).filter(|variable| {
