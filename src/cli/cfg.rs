@@ -1,11 +1,12 @@
 //! `tatin cfg`: a function's control-flow graph, as text, JSON, DOT or SVG.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::input::{Input, SyntaxChoice};
 use super::output::{self, Address, FAINT, HEADING, NOTABLE, Page, counted, or_blank};
 use super::{Outcome, disasm};
-use crate::inspect::graph::diagram::Diagram;
+use crate::inspect::graph::diagram::{Diagram, Edge, EdgeKind};
 use crate::inspect::graph::stages::{MACHINE_STAGE, Stage};
 use crate::inspect::{Binary, Cfg, Disassembler, Exit, Symbol};
 
@@ -52,7 +53,7 @@ pub fn run(args: &Args) -> Outcome {
         let cfg = binary.cfg(function);
         anyhow::ensure!(!cfg.blocks.is_empty(), "the file holds no code for {}", function.name());
         match args.format {
-            _ if args.input.json => output::print(machine_json(binary, function, &cfg).to_string() + "\n"),
+            _ if args.input.json => machine_json(binary, function, &cfg),
             Format::Text => machine_text(binary, function, &cfg, args).print(),
             Format::Dot | Format::Svg => draw(binary.cfg_diagram(function, &cfg, args.syntax.chosen())),
         }
@@ -76,27 +77,61 @@ fn exit_target(exit: Option<Exit>) -> Option<u64> {
     }
 }
 
-fn machine_json(binary: &Binary, function: &Symbol, cfg: &Cfg) -> Value {
+#[derive(Serialize)]
+struct BlockJson<'a> {
+    address: Address,
+    size: u64,
+    successors: Vec<Address>,
+    edges: Vec<EdgeJson<'a>>,
+    exit: Option<&'static str>,
+    callee: Option<String>,
+    cold: bool,
+    reachable: bool,
+    dominator: Option<Address>,
+    loop_header: Option<Address>,
+    loop_depth: u32,
+}
+
+#[derive(Serialize)]
+struct EdgeJson<'a> {
+    to: Address,
+    kind: EdgeKind,
+    cases: &'a [i64],
+    back: bool,
+}
+
+fn machine_json(binary: &Binary, function: &Symbol, cfg: &Cfg) -> Outcome {
     let address = |block: usize| Address(cfg.blocks[block].address);
-    let blocks = cfg.blocks.iter().enumerate().map(|(index, block)| {
-        let mut successors: Vec<usize> = cfg.edges_from(index).iter().map(|edge| edge.to).collect();
-        successors.dedup();
-        let edges = cfg.edges_from(index).iter().map(|edge| json!({"to": address(edge.to), "kind": edge.kind, "cases": edge.cases, "back": edge.is_back}));
-        json!({
-            "address": address(index),
-            "size": block.size,
-            "successors": successors.into_iter().map(address).collect::<Vec<_>>(),
-            "edges": edges.collect::<Value>(),
-            "exit": block.exit.map(Exit::name),
-            "callee": exit_target(block.exit).and_then(|target| binary.describe_address(target)),
-            "cold": block.is_cold,
-            "reachable": block.is_reachable,
-            "dominator": block.dominator.map(address),
-            "loop_header": block.loop_header.map(address),
-            "loop_depth": block.loop_depth,
-        })
-    });
-    json!({"function": function.name(), "stage": MACHINE_STAGE, "blocks": blocks.collect::<Value>()})
+    let mut page = Page::default();
+    for (index, block) in cfg.blocks.iter().enumerate() {
+        let edges = cfg.edges_from(index);
+        page.element(&BlockJson {
+            address: address(index),
+            size: block.size,
+            // Both arms of a branch may lead to one block.
+            successors: edges.chunk_by(|a, b| a.to == b.to).map(|same| address(same[0].to)).collect(),
+            edges: edges
+                .iter()
+                .map(|edge| EdgeJson {
+                    to: address(edge.to),
+                    kind: edge.kind,
+                    cases: &edge.cases,
+                    back: edge.is_back,
+                })
+                .collect(),
+            exit: block.exit.map(Exit::name),
+            callee: exit_target(block.exit).and_then(|target| binary.describe_address(target)),
+            cold: block.is_cold,
+            reachable: block.is_reachable,
+            dominator: block.dominator.map(address),
+            loop_header: block.loop_header.map(address),
+            loop_depth: block.loop_depth,
+        });
+    }
+    let (name, blocks) = (json!(function.name()), page.0.trim_start_matches(','));
+    output::print(format!(
+        "{{\"function\": {name}, \"stage\": \"{MACHINE_STAGE}\", \"blocks\": [{blocks}\n]}}\n"
+    ))
 }
 
 fn machine_text(binary: &Binary, function: &Symbol, cfg: &Cfg, args: &Args) -> Page {
@@ -155,7 +190,7 @@ fn stage_text(function: &Symbol, stage: &Stage) -> Page {
 }
 
 /// The edges that leave each block.
-fn successors(stage: &Stage) -> Vec<Vec<&crate::inspect::graph::diagram::Edge>> {
+fn successors(stage: &Stage) -> Vec<Vec<&Edge>> {
     let mut leaving = vec![Vec::new(); stage.blocks.len()];
     stage.edges.iter().for_each(|edge| leaving[edge.from].push(edge));
     leaving
