@@ -6,5 +6,6 @@ pub mod files;
 #[cfg(feature = "gui")]
 pub mod gui;
 pub mod inspect;
+pub mod pane;
 pub mod tart;
 pub mod watch;

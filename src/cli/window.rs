@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Outcome, info, output};
+use crate::pane::Pane;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,7 +14,7 @@ pub struct Args {
     goto: Option<String>,
     /// The pane to bring to the front
     #[arg(long, value_enum)]
-    view: Option<View>,
+    view: Option<Pane>,
     /// Draw the window into a PNG file; this needs no display
     #[arg(long, value_name = "OUT.png")]
     screenshot: Option<PathBuf>,
@@ -30,22 +31,6 @@ pub struct Args {
     against: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum View {
-    Source,
-    Ast,
-    Cfg,
-    Code,
-    Dwarf,
-    Type,
-    Roots,
-    Sync,
-    Findings,
-    Bytes,
-    Details,
-    Diff,
-}
-
 fn parse_size(text: &str) -> Result<[u16; 2], &'static str> {
     let side = |text: &str| text.parse().ok().filter(|side| (320..=8192).contains(side));
     let sides = text.split_once('x').and_then(|(width, height)| Some([side(width)?, side(height)?]));
@@ -54,14 +39,14 @@ fn parse_size(text: &str) -> Result<[u16; 2], &'static str> {
 
 #[cfg(feature = "gui")]
 pub fn run(args: &Args) -> Outcome {
-    use crate::gui::{self, Pane, Request};
+    use crate::gui::{self, Request};
 
     // A file that cannot be opened is one line and a status, not a window.
     args.file.iter().chain(&args.against).try_for_each(|file| crate::tart::check(file))?;
     let request = Request {
         file: args.file.clone(),
         goto: args.goto.clone(),
-        view: args.view.map(|view| Pane::ALL[view as usize]),
+        view: args.view,
         source_root: args.source_root.clone(),
         against: args.against.clone(),
         dark: args.theme.as_ref().map(|theme| theme == "dark"),

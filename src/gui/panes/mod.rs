@@ -18,8 +18,8 @@ mod sync;
 use std::sync::Arc;
 
 use egui::{Key, Ui};
-use serde::{Deserialize, Serialize};
 
+pub use crate::pane::Pane;
 pub use diagnostics::Diagnostics;
 pub use graph::Export;
 pub use sync::look_of_state;
@@ -33,22 +33,6 @@ use super::widgets::{Keys, Line, List, ListEvent, ListView, Row, notice};
 use crate::inspect::selection::{Listing, Selection, Target};
 use crate::inspect::sync::SourceStatus;
 use crate::inspect::{Instruction, Position, Role};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Pane {
-    Source,
-    Ast,
-    Cfg,
-    Code,
-    Dwarf,
-    Type,
-    Roots,
-    Sync,
-    Findings,
-    Bytes,
-    Details,
-    Diff,
-}
 
 impl Pane {
     pub const ALL: [Self; 12] = {

@@ -2,6 +2,7 @@
 
 mod bookmark;
 mod listing;
+mod query;
 mod resolve;
 
 use std::ops::Range;
@@ -12,6 +13,7 @@ use tatin_formats::tree::{NodeId, Span};
 
 pub use bookmark::Bookmark;
 pub use listing::{Listing, Origin};
+pub use query::split_place;
 
 use super::sync::Sources;
 use super::{Binary, EntryId, LineSpan, Position, Symbol, Syntax, TypeLayout, Variable};
@@ -48,15 +50,6 @@ impl Target {
     pub fn instruction(address: u64) -> Self {
         Self::Code(std::iter::once(address..address.saturating_add(1)).collect())
     }
-}
-
-/// Reads `file:line` or `file:line:column`. An absent column is 0.
-pub fn split_place(text: &str) -> Option<(&str, u32, u32)> {
-    fn last_number(text: &str) -> Option<(&str, u32)> {
-        text.rsplit_once(':').and_then(|(rest, number)| Some((rest, number.parse().ok()?)))
-    }
-    let (rest, last) = last_number(text)?;
-    Some(last_number(rest).map_or((rest, last, 0), |(file, line)| (file, line, last)))
 }
 
 #[derive(Clone, Default)]

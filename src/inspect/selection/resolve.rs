@@ -1,16 +1,15 @@
 //! Follows a target to everything that corresponds to it.
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use tatin_formats::tree::{NodeId, Span};
 
-use super::{Listing, Program, Selection, Subject, Target, split_place};
+use super::{Listing, Program, Selection, Subject, Target};
 use crate::inspect::dwarf::die::{Die, MAX_HOPS};
-use crate::inspect::sync::{Mention, variable_name_at};
+use crate::inspect::sync::Mention;
 use crate::inspect::tree::{path_to, path_to_place, path_to_span};
-use crate::inspect::{Binary, EntryId, LookupError, Position, Symbol, Syntax, Variable, text};
+use crate::inspect::{Binary, EntryId, Position, Symbol, Syntax, Variable};
 
 /// Entries nest no deeper in any sound file.
 const DEEPEST_ENTRY: usize = 1000;
@@ -64,14 +63,14 @@ impl Resolver<'_> {
                 self.found.address = section.map(|section| section.address);
                 (self.found.subject, self.found.section) = (Subject::Bytes, Some(*index));
             }
-            Target::Query(query) => self.target(&self.interpret(query.trim())?)?,
+            Target::Query(query) => self.target(&self.program.interpret(query.trim())?)?,
             Target::Bookmark(bookmark) => {
                 self.target(&bookmark.function(self.program).unwrap_or(Target::Start))?;
                 if let Some(detail) = bookmark.detail(self.program, &self.found) {
                     self.found = resolve(self.program, &detail, &self.found, self.syntax)?;
                 }
             }
-            Target::Start => self.start(),
+            Target::Start => self.program.first_function().into_iter().for_each(|it| self.function(it)),
         }
         if self.found.section.is_none() {
             let own = self.found.address.and_then(|address| self.binary.section_at(address));
@@ -79,70 +78,6 @@ impl Resolver<'_> {
                 own.and_then(|own| self.binary.sections().position(|other| std::ptr::eq(own, other)));
         }
         Ok(())
-    }
-
-    fn start(&mut self) {
-        let binary = self.binary;
-        // A language's own `main` says more than the C one that calls it.
-        let mains = ["::main", ".main", "start_kernel", "main"].into_iter().flat_map(|tail| {
-            let is_main = move |function: &&Symbol| {
-                let name = function.name();
-                let name = name.split('(').next().unwrap_or_default();
-                name == tail
-                    || !tail.starts_with(char::is_alphabetic)
-                        && name.ends_with(tail)
-                        && !name.starts_with("runtime.")
-            };
-            let candidates = binary.functions().iter().filter(|function| {
-                memchr::memmem::find(function.raw_name(), b"main").is_some()
-                    || function.raw_name() == b"start_kernel"
-            });
-            candidates.filter(is_main)
-        });
-        let entry = binary.entry_point().and_then(|entry| binary.function_at(entry));
-        if let Some(function) = mains.chain(entry).chain(binary.functions().first()).next() {
-            self.function(function);
-        }
-    }
-
-    fn interpret(&self, query: &str) -> Result<Target, String> {
-        if let Some(address) = text::parse_address(query) {
-            return Ok(Target::Address(address));
-        }
-        let file_named = |tail: &str| {
-            let tail = crate::files::without_dots(Path::new(tail));
-            let mut files = self.program.sources.files(self.binary);
-            files.retain(|file| {
-                Path::new(&**file).ends_with(&tail)
-                    || self.program.sources.path_of(self.binary, file).ends_with(&tail)
-            });
-            // Of several namesakes, one with code is the likelier.
-            files
-                .iter()
-                .find(|file| files.len() == 1 || !self.program.code_of(file).is_empty())
-                .or(files.first())
-                .cloned()
-        };
-        if let Some((file, line, column)) = split_place(query) {
-            let file = file_named(file)
-                .ok_or_else(|| format!("no source file matches `{}`", text::printable(file.as_bytes())))?;
-            let source = (column != 0).then(|| self.program.sources.open(self.binary, &file));
-            let word = source.and_then(|source| variable_name_at(source.line(line)?, column as usize - 1));
-            return Ok(Target::Place(Position { file, line, column }, word));
-        }
-        let error = match self.binary.find_symbol(query) {
-            Ok(symbol) => return Ok(Target::Address(symbol.address)),
-            Err(error @ LookupError::Ambiguous { .. }) => return Err(error.to_string()),
-            Err(error) => error.to_string(),
-        };
-        let module =
-            || self.binary.modules().iter().position(|module| module.info.name == query).map(Target::Module);
-        let section =
-            || self.binary.sections().position(|section| section.name == query).map(Target::Section);
-        let ty = || self.binary.types_named(query).first().map(|layout| Target::Entry(layout.entry));
-        let file =
-            || file_named(query).map(|file| Target::Place(Position { file, line: 0, column: 0 }, None));
-        section().or_else(ty).or_else(module).or_else(file).ok_or(error)
     }
 
     /// Puts a function on show.
