@@ -11,7 +11,7 @@ all:
 	$(TATIN) $(WORK)/shapes/shapes --goto Main.tart:42 --view roots --screenshot roots.png
 	$(TATIN) $(WORK)/shapes/shapes --goto Main.tart:41:9 --view dwarf --screenshot dwarf.png
 
-	$(TATIN) /usr/bin/python3.11d --goto binarysort --view cfg --screenshot graph.png
+	$(TATIN) /usr/bin/python3.11d --goto listobject.c:1277 --view cfg --screenshot graph.png
 	$(TATIN) /usr/bin/python3.11d --goto _ts --view type --screenshot type.png
 	$(TATIN) /usr/bin/python3.11d --goto PyLong_Type --view bytes --screenshot bytes.png
 
@@ -21,3 +21,6 @@ all:
 	$(TATIN) $(WORK)/launcher/primes --goto sieve.c:5 --view sync --screenshot sync.png
 	$(MAKE) -C $(WORK)/launcher TATIN=$(TATIN) COMPILER=clang-22 CFLAGS="-g -O1"
 	$(TATIN) $(WORK)/launcher/primes --against $(WORK)/launcher/before --goto sieve --view diff --screenshot diff.png
+
+	rm -rf $(WORK)/missed-root && cp -r ../samples/missed-root $(WORK) && $(MAKE) -B -C $(WORK)/missed-root
+	$(TATIN) $(WORK)/missed-root/program --goto pair --view findings --screenshot findings.png

@@ -104,6 +104,7 @@ impl Session {
 
     /// Scrolls quickly one way and then back, and prints the cost of a frame.
     fn scroll(&mut self, name: &str, place: Pos2, step: egui::Vec2) {
+        let start = thread_time();
         let mut times: Vec<f64> = (0..FRAMES)
             .map(|frame| {
                 let delta = if frame < FRAMES / 2 { -step } else { step };
@@ -113,9 +114,18 @@ impl Session {
                 milliseconds(self.frame(vec![Event::PointerMoved(place), wheel]))
             })
             .collect();
+        let cpu = milliseconds(thread_time() - start) / FRAMES as f64;
         times.sort_by(f64::total_cmp);
-        println!("{name:<44}{:>8.2}{:>8.2}", times[FRAMES / 2], times[FRAMES * 95 / 100]);
+        println!("{name:<44}{cpu:>9.2}{:>8.2}{:>8.2}", times[FRAMES / 2], times[FRAMES * 95 / 100]);
     }
+}
+
+/// The CPU time that this thread has had.
+fn thread_time() -> Duration {
+    let statistics = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
+    Duration::from_nanos(
+        statistics.split(' ').next().and_then(|it| it.parse().ok()).expect("Linux's scheduler statistics"),
+    )
 }
 
 fn opening(kernel: &Path) -> Result<()> {
@@ -168,7 +178,7 @@ fn frames(kernel: &Path) {
         (PYTHON.as_ref(), "main", Pane::Findings),
         (PYTHON.as_ref(), "_PyEval_EvalFrameDefault", Pane::Cfg),
     ];
-    println!("\n{:<44}{:>8}{:>8}", "ms a frame while scrolling", "median", "95%");
+    println!("\n{:<44}{:>9}{:>8}{:>8}", "ms a frame while scrolling", "mean CPU", "median", "95%");
     for (index, (file, goto, pane)) in cases.into_iter().enumerate() {
         let mut session = Session::start(file, Some(goto), Some(pane));
         settle(&mut session.screen, &mut session.browser);
