@@ -78,3 +78,19 @@ fn the_optimiser_leaves_no_call_iterator_or_check_in_simple_loops() {
     });
     assert!(inlined, "no instruction comes from the library's iterator");
 }
+
+#[test]
+fn memory_stays_within_three_times_the_live_data_and_is_given_back() {
+    const NURSERY: u64 = 32 << 20;
+    /// The program itself, the C library, and the rounding of each space to huge pages.
+    const REST: u64 = 8 << 20;
+    let workshop = Workshop::with(&["Footprint.tart"]);
+    workshop.sh("$TARTC build -O Footprint.tart -o footprint");
+    for shape in ["50000 4", "500000 10", "600 10000"] {
+        let output = workshop.sh(&format!("./footprint {shape}"));
+        let figures: Vec<u64> = output.split_whitespace().map(|figure| figure.parse().unwrap()).collect();
+        let [live, peak, left] = figures[..] else { panic!("{output}") };
+        assert!(peak <= 3 * live + NURSERY + REST, "{shape}: {output}");
+        assert!(left <= NURSERY, "{shape}: {output}");
+    }
+}

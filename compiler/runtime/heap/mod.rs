@@ -25,7 +25,7 @@ use crate::{Global, fatal, libc};
 pub static HEAP: Global<Heap> = Global::new(Heap::new());
 
 /// The old generation may grow by this much between major collections, however little is live.
-const LEAST_HEADROOM: u64 = 8 << 20;
+const LEAST_HEADROOM: u64 = 2 << 20;
 /// Under stress, the whole heap is checked and copied once per this many bytes of it. A heap up to
 /// this size is checked after every collection, and every other one of those is major.
 const STRESS_STRIDE: u64 = 16 << 10;
@@ -89,6 +89,8 @@ pub struct Heap {
     limit: u64,
     stress: Stress,
     minors_since_major: u64,
+    /// By the last minor collection, and so perhaps by the next.
+    last_promoted: u64,
     statistics: Statistics,
 }
 
@@ -107,6 +109,7 @@ impl Heap {
             limit: 0,
             stress: Stress::Off,
             minors_since_major: 0,
+            last_promoted: 0,
             // SAFETY: every field is a number.
             statistics: unsafe { core::mem::zeroed() },
         }
@@ -145,7 +148,7 @@ impl Heap {
 
     pub fn next_collection(&self) -> Collection {
         let is_due = self.is_stressed() && self.minors_since_major > self.stress_period();
-        if is_due || self.old_size() > self.major_threshold || !self.fits(0) {
+        if is_due || self.old_size() + self.last_promoted > self.major_threshold || !self.fits(0) {
             Collection::Major
         } else {
             Collection::Minor
@@ -188,14 +191,16 @@ impl Heap {
     pub unsafe fn collect(&mut self, kind: Collection, roots: &mut [u64]) {
         let started = libc::monotonic_nanoseconds();
         self.statistics.bytes_allocated += self.nursery.used();
+        let before = self.old.size();
         let work = match kind {
             Collection::Minor => collect::minor(self, roots),
             Collection::Major => collect::major(self, roots),
         };
         self.nursery.empty(work, self.is_stressed());
         self.minors_since_major += 1;
-        if kind == Collection::Major {
-            self.plan_next_major();
+        match kind {
+            Collection::Minor => self.last_promoted = self.old.size() - before,
+            Collection::Major => self.plan_next_major(),
         }
         if self.is_stressed() && (kind == Collection::Major || self.minors_since_major > self.stress_period())
         {
@@ -218,6 +223,8 @@ impl Heap {
         let headroom = (self.old_size() / 4 * 3).max(LEAST_HEADROOM);
         self.major_threshold = self.old_size() + headroom;
         self.minors_since_major = 0;
+        // A major collection cannot tell what it promoted, so the guess fades until a minor one can.
+        self.last_promoted -= self.last_promoted / 8;
         if !self.is_stressed() {
             self.old
                 .release_beyond(self.old.footprint() + headroom.min(self.old.footprint() + LEAST_HEADROOM));

@@ -18,12 +18,17 @@ use super::{Error, Options, frames, stages, unwind};
 use crate::flow::listing::Listing;
 use crate::flow::{Base, Block, Function, Op, Position, Slot, Symbol, Terminator, Unit};
 
+/// On more optimised instructions than this, the usual register allocator can take quadratic time.
+const HUGE_FUNCTION: usize = 40_000;
+
 /// What all functions of a unit share.
 pub struct Target<'a> {
     pub unit: &'a Unit,
     pub imports: Imports,
     pub options: Options,
     pub isa: OwnedTargetIsa,
+    /// For a function past [`HUGE_FUNCTION`].
+    linear_isa: OwnedTargetIsa,
 }
 
 pub struct Compiled {
@@ -85,8 +90,8 @@ impl Machine<'_> {
 
 impl<'a> Target<'a> {
     pub fn new(unit: &'a Unit, imports: Imports, options: Options) -> Result<Self, Error> {
-        let isa = isa_for(options).map_err(|cause| Error::Target(cause.to_string()))?;
-        Ok(Self { unit, imports, options, isa })
+        let isa = |allocator| isa_for(options, allocator).map_err(|cause| Error::Target(cause.to_string()));
+        Ok(Self { unit, imports, options, isa: isa("backtracking")?, linear_isa: isa("single_pass")? })
     }
 
     /// `stages` are the listings of the passes so far.
@@ -105,7 +110,9 @@ impl<'a> Target<'a> {
             self.options.stages.then(|| stages::list_clif(name, self.unit, &context.func, &translation))
         };
         let ssa = list_clif("ssa", context);
-        let outcome = context.compile(&*self.isa, &mut ControlPlane::default()).map(drop);
+        let is_huge = self.options.optimize && translation.positions.len() > HUGE_FUNCTION;
+        let isa = if is_huge { &self.linear_isa } else { &self.isa };
+        let outcome = context.compile(&**isa, &mut ControlPlane::default()).map(drop);
         outcome.map_err(|error| fail(format!("{:?}", error.inner)))?;
         let clif = [ssa, list_clif("optimized", context)].into_iter().flatten();
         let code = context.compiled_code().ok_or_else(|| fail("Cranelift gave no code".into()))?;
@@ -150,10 +157,11 @@ impl<'a> Target<'a> {
     }
 }
 
-fn isa_for(options: Options) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
+fn isa_for(options: Options, register_allocator: &str) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
     let mut flags = settings::builder();
     flags.set("opt_level", if options.optimize { "speed" } else { "none" })?;
     flags.set("enable_verifier", if options.verify { "true" } else { "false" })?;
+    flags.set("regalloc_algorithm", register_allocator)?;
     flags.set("probestack_strategy", "inline")?;
     for flag in ["is_pic", "preserve_frame_pointers", "enable_probestack"] {
         flags.enable(flag)?;

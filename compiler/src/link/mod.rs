@@ -8,9 +8,14 @@ use std::process::{Command, Stdio};
 
 pub use archive::archive;
 
+use rayon::prelude::*;
+
 use crate::codegen::{self, Section, marker_object};
-use crate::embedded::RUNTIME;
+use crate::embedded::{BUILD_HASH, RUNTIME};
 use crate::flow::abi::symbols::{FRAMES_BOUNDS, STATICS_BOUNDS};
+
+/// Bytes of objects, beyond which GNU ld takes more than a tenth of a second.
+const LARGE_PROGRAM: usize = 12 << 20;
 
 /// What goes into an executable, beside the runtime.
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,7 +60,10 @@ pub fn link(link: &Link<'_>, output: &Path) -> Result<(), Error> {
     let (runtime, linked) = (write("runtime.o", RUNTIME)?, scratch.path().join("program"));
 
     let mut command = Command::new("cc");
-    command.args(["-Wl,--gc-sections", "-Wl,--build-id", "-o"]).args([&linked, &first, &runtime]);
+    let (size, build_id) = identify(link);
+    command.args(quick_linker().filter(|_| size > LARGE_PROGRAM).map(|name| format!("-fuse-ld={name}")));
+    command.arg(format!("-Wl,--gc-sections,--build-id=0x{}", &build_id.to_hex()[..40]));
+    command.arg("-o").args([&linked, &first, &runtime]);
     // A leading `./` keeps a name that starts with `-` or `@` from being read as an option.
     command.args(link.objects.iter().map(|object| Path::new(".").join(object)));
     for path in link.library_paths {
@@ -68,4 +76,23 @@ pub fn link(link: &Link<'_>, output: &Path) -> Result<(), Error> {
         return Err(Error::Failed(String::from_utf8_lossy(&outcome.stderr).trim_end().to_owned()));
     }
     std::fs::rename(linked, output).map_err(unwritable)
+}
+
+/// The size of the objects, and a hash of the link's inputs. GNU ld's own hash takes a fifth of its time.
+fn identify(link: &Link<'_>) -> (usize, blake3::Hash) {
+    // The linker reports an object that cannot be read.
+    let digest = |path| std::fs::read(path).ok().map(|bytes| (bytes.len(), blake3::hash(&bytes)));
+    let digests: Vec<_> = link.objects.par_iter().filter_map(digest).collect();
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(format!("{BUILD_HASH} {digests:?} {:?} {}", link.libraries, link.strip).as_bytes());
+    link.sections.iter().for_each(|section| _ = hasher.update(section.bytes));
+    (digests.iter().map(|(size, _)| size).sum(), hasher.finalize())
+}
+
+/// Either of these links a section for each function four times as fast as GNU ld does.
+fn quick_linker() -> Option<&'static str> {
+    let path = std::env::var_os("PATH")?;
+    let is_installed =
+        |name: &&str| std::env::split_paths(&path).any(|it| it.join(format!("ld.{name}")).is_file());
+    ["lld", "mold"].into_iter().find(is_installed)
 }

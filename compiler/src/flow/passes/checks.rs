@@ -5,7 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::simplify::Scoped;
+use super::scoped::Scoped;
 use crate::flow::graph::{self, Dominators};
 use crate::flow::{Binary, Block, Comparison, Conversion, Function, Op, Terminator, Value};
 

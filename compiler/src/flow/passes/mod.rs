@@ -15,6 +15,7 @@ mod loads;
 mod objects;
 mod promote;
 mod schedule;
+mod scoped;
 mod simplify;
 mod thread;
 

@@ -9,10 +9,16 @@ use smallvec::SmallVec;
 
 use super::edit::Aliases;
 use crate::flow::graph::{self, Dominators, Predecessors};
-use crate::flow::{Base, Block, Conversion, Function, Instruction, Op, Place, Promoted, Slot, Type, Value};
+use crate::flow::{
+    Base, Block, Conversion, Function, Instruction, Op, Place, Promoted, Scope, Slot, Type, Value,
+};
 
 /// A slot with more pieces than this is better off in memory.
 const MOST_PIECES: usize = 32;
+
+/// Each declaration opens a scope. A variable behind more than this many stays in memory, since the
+/// work on registers grows with the number of live values times the length of the function.
+const DEEPEST_SCOPE: u32 = 200;
 
 /// The scalars through which some memory is accessed, by offset.
 #[derive(Clone, Default)]
@@ -62,6 +68,9 @@ impl Variables {
     fn find(function: &Function) -> Self {
         let mut pieces = SecondaryMap::<Slot, Option<Pieces>>::new();
         let mut escapes = SecondaryMap::<Slot, bool>::new();
+        let mut depths = SecondaryMap::<Scope, u32>::new();
+        function.scopes.iter().skip(1).for_each(|(scope, data)| depths[scope] = depths[data.parent] + 1);
+        function.slots.iter().for_each(|(slot, data)| escapes[slot] = depths[data.scope] > DEEPEST_SCOPE);
         let mut zeroed = Vec::new();
         for instruction in function.instructions() {
             for place in instruction.op.places() {
