@@ -5,19 +5,27 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::measure::{best_of, milliseconds, output_of};
 
 const COMPUTING: [&str; 5] = ["NBody", "Sieve", "Sort", "Counts", "Machine"];
 /// These also have a Java version.
 const ALLOCATING: [&str; 3] = ["Trees", "Churn", "Words"];
-const RUNS: usize = 5;
+const RUNS: usize = 3;
 
+/// Times are the least of some runs, in milliseconds.
 struct Outcome {
-    milliseconds: f64,
-    peak_megabytes: u64,
+    wall: f64,
+    cpu: f64,
+    peak_megabytes: f64,
     answer: String,
+}
+
+impl std::fmt::Display for Outcome {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:5.0} ms {:5.0} ms CPU {:4.0} MB", self.wall, self.cpu, self.peak_megabytes)
+    }
 }
 
 fn source(name: &str, extension: &str) -> PathBuf {
@@ -25,19 +33,23 @@ fn source(name: &str, extension: &str) -> PathBuf {
 }
 
 fn measure(folder: &Path, command: &[&str]) -> Result<Outcome> {
-    let mut answer = String::new();
-    let time = best_of(RUNS, || {
-        answer = output_of(
-            Command::new("time").args(["-f", "%M", "-o", "peak"]).args(command).current_dir(folder),
-        )?;
+    let mut outcome = Outcome { wall: 0.0, cpu: f64::MAX, peak_megabytes: 0.0, answer: String::new() };
+    let wall = best_of(RUNS, || {
+        let mut timed = Command::new("time");
+        outcome.answer =
+            output_of(timed.args(["-f", "%U %S %M", "-o", "usage"]).args(command).current_dir(folder))?;
+        let usage = std::fs::read_to_string(folder.join("usage"))?;
+        let figures = usage.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
+        let [user, system, kilobytes] = figures[..] else { bail!("`time` printed {usage}") };
+        outcome.cpu = outcome.cpu.min((user + system) * 1e3);
+        outcome.peak_megabytes = outcome.peak_megabytes.max(kilobytes / 1024.0);
         Ok(())
     })?;
-    let kilobytes: u64 = std::fs::read_to_string(folder.join("peak"))?.trim().parse()?;
-    Ok(Outcome { milliseconds: milliseconds(time), peak_megabytes: kilobytes >> 10, answer })
+    Ok(Outcome { wall: milliseconds(wall), ..outcome })
 }
 
-/// Prints a row, and returns how many times as fast as Go the Tart program is.
-fn race(folder: &Path, name: &str) -> Result<f64> {
+/// Prints a line for each language, and returns Go's wall and CPU times over Tart's.
+fn race(folder: &Path, name: &str) -> Result<[f64; 2]> {
     let build = |tool: &str, flags: &[&str], extension| {
         output_of(Command::new(tool).args(flags).arg(source(name, extension)).current_dir(folder))
     };
@@ -50,7 +62,8 @@ fn race(folder: &Path, name: &str) -> Result<f64> {
         peers.push(("Java", measure(folder, &["java", "-XX:+UseSerialGC", name])?));
     }
 
-    print!("{name:<8} Tart {:5.0} ms {:4} MB", ours.milliseconds, ours.peak_megabytes);
+    println!("{name:<8} Tart {ours}");
+    let ratios = |peer: &Outcome| [peer.wall / ours.wall, peer.cpu / ours.cpu];
     for (language, peer) in &peers {
         ensure!(
             peer.answer == ours.answer,
@@ -58,16 +71,17 @@ fn race(folder: &Path, name: &str) -> Result<f64> {
             peer.answer,
             ours.answer
         );
-        let ratio = peer.milliseconds / ours.milliseconds;
-        print!("   {language} {:5.0} ms {:4} MB {ratio:5.2}x", peer.milliseconds, peer.peak_megabytes);
+        let [wall, cpu] = ratios(peer);
+        println!("{language:>13} {peer}   {wall:.2}x, {cpu:.2}x in CPU time");
     }
-    println!();
-    Ok(peers[0].1.milliseconds / ours.milliseconds)
+    Ok(ratios(&peers[0].1))
 }
 
 pub fn run() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let product = COMPUTING.iter().map(|name| race(folder.path(), name)).product::<Result<f64>>()?;
-    println!("Geometric mean against Go: {:.2}x", product.powf(1.0 / COMPUTING.len() as f64));
+    let ratios = COMPUTING.iter().map(|name| race(folder.path(), name)).collect::<Result<Vec<_>>>()?;
+    let mean =
+        |clock: usize| ratios.iter().map(|it| it[clock]).product::<f64>().powf(1.0 / ratios.len() as f64);
+    println!("Geometric mean against Go: {:.2}x, {:.2}x in CPU time", mean(0), mean(1));
     ALLOCATING.iter().try_for_each(|name| race(folder.path(), name).map(drop))
 }

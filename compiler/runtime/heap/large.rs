@@ -14,7 +14,7 @@ use crate::{fatal, read, write};
 pub const CAPACITY: u64 = 1 << (SPACE_SHIFT - 1);
 const START: u64 = (OLD_SPACE << SPACE_SHIFT) + CAPACITY;
 /// A collection keeps up to this much freed memory, since clearing it is cheaper than faulting it in.
-const RETAINED: u64 = 16 << 20;
+const RETAINED: u64 = 4 << 20;
 
 pub fn is_large(address: u64) -> bool {
     address.wrapping_sub(START) < CAPACITY

@@ -222,7 +222,8 @@ fn parameter_stores(function: &Function) -> usize {
 
 /// The features that this machine's processor has beyond baseline x86-64, each after a `+`.
 pub fn native_features() -> String {
-    let flags = isa_for(Options { native_cpu: true, ..Options::default() }).map(|isa| isa.isa_flags());
+    let flags = isa_for(Options { native_cpu: true, ..Options::default() }, "backtracking")
+        .map(|isa| isa.isa_flags());
     let enabled = flags.unwrap_or_default().into_iter().filter(|flag| flag.as_bool() == Some(true));
     enabled.map(|flag| format!("+{}", flag.name.trim_start_matches("has_"))).collect()
 }
