@@ -35,6 +35,8 @@ pub struct Navigator {
     list: List,
     /// The selection that the list last scrolled to.
     seen: u64,
+    /// Whether the coming selection was made here, so that the list is already in its place.
+    has_chosen: bool,
     wants_filter: bool,
     go_to: Option<GoTo>,
 }
@@ -175,11 +177,8 @@ impl Navigator {
         }
         let selected =
             current.and_then(|it| it.selection.symbol.as_ref()).map(|symbol| Target::Address(symbol.address));
-        if let Some(current) =
-            current.filter(|current| std::mem::replace(&mut self.seen, current.serial) != current.serial)
-            && (!has_focus
-                || current.serial == 1
-                || self.list.cursor.is_none() && self.view.filter.is_empty())
+        if current.is_some_and(|current| std::mem::replace(&mut self.seen, current.serial) != current.serial)
+            && !std::mem::take(&mut self.has_chosen)
         {
             self.list.reveal(
                 (0..shown.rows.len()).find(|&row| Some(&shown.item(row).0.target) == selected.as_ref()),
@@ -198,6 +197,7 @@ impl Navigator {
             let depth = usize::from(is_child);
             Row { is_related: Some(&item.target) == selected.as_ref(), depth, open, ..item.row() }
         });
+        self.has_chosen |= matches!(view.event, Some(ListEvent::Pick { .. } | ListEvent::Activate { .. }));
         match view.event? {
             ListEvent::Pick { row, .. } | ListEvent::Activate { row, .. } => {
                 Some(shown.item(row).0.target.clone())

@@ -73,7 +73,7 @@ fn excerpt(label: &Label, tone: Tone) -> Vec<Row> {
         Row {
             is_related: true,
             boxed,
-            ..line.with(tone, format!("   ← {}", printable(label.message.as_bytes()))).into()
+            ..line.with(tone, format!("   {}", printable(label.message.as_bytes()))).into()
         }
     });
     std::iter::once(Line::new(Tone::Dim, place).into()).chain(rows).collect()
