@@ -170,7 +170,8 @@ impl Facts<'_> {
         self.position("declared", details.entry.and_then(|entry| self.binary.declaration_of(entry)).as_ref());
         for root in self.binary.static_roots().into_iter().filter(|root| root.address == symbol.address) {
             let spell = |(offset, path): (u64, Option<String>)| {
-                path.filter(|it| !it.is_empty()).unwrap_or_else(|| format!("the reference at offset {offset}"))
+                path.filter(|it| !it.is_empty())
+                    .unwrap_or_else(|| format!("the reference at offset {offset}"))
             };
             self.text("GC root", root.references.into_iter().map(spell).collect::<Vec<_>>().join(", "));
         }
@@ -309,10 +310,7 @@ fn references(binary: &Binary, symbol: &Symbol) -> Vec<Row> {
             .followed_by(&address_link(binary, reference.address));
         let position = (index < MOST_PLACED && reference.kind != ReferenceKind::Pointer)
             .then(|| binary.position_at(reference.address));
-        Row {
-            trailer: position.flatten().map(|it| position_link(&it)),
-            ..line.into()
-        }
+        Row { trailer: position.flatten().map(|it| position_link(&it)), ..line.into() }
     });
     [Row::default(), Line::new(Tone::Keyword, "references").with(Tone::Plain, count).into()]
         .into_iter()

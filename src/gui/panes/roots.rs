@@ -69,7 +69,11 @@ impl RootsPane {
             let is_selected =
                 |it: &Safepoint| scene.selection.touches(&(it.call_address()..it.return_address));
             let address = scene.selection.address.filter(|&address| listing.index_at(address).is_some());
-            let next = || address.map_or(self.chosen, |address| listing.safepoints.partition_point(|it| it.return_address <= address));
+            let next = || {
+                address.map_or(self.chosen, |address| {
+                    listing.safepoints.partition_point(|it| it.return_address <= address)
+                })
+            };
             self.chosen = listing
                 .safepoints
                 .iter()
