@@ -7,6 +7,9 @@ mod embed;
 mod library;
 mod runtime;
 mod samples;
+mod layers;
+mod manual;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod sync;

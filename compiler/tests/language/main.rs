@@ -8,6 +8,7 @@
 mod generated;
 mod libraries;
 mod limits;
+mod mutations;
 mod support;
 
 use std::path::{Path, PathBuf};
