@@ -3,6 +3,7 @@
 //! Each area is a module that prints its own table. With no argument, all of them run.
 
 mod commands;
+mod compile;
 mod measure;
 mod programs;
 #[cfg(feature = "gui")]
@@ -11,6 +12,7 @@ mod window;
 type Area = (&'static str, fn() -> anyhow::Result<()>);
 
 const AREAS: &[Area] = &[
+    ("compile", compile::run),
     ("programs", programs::run),
     ("commands", commands::run),
     #[cfg(feature = "gui")]

@@ -29,19 +29,18 @@ impl<'a> Analyzer<'a> {
             .copied()
             .filter(|it| it.is_function() && !it.needs_self())
             .collect();
-        // A `create` function that calls `T()` can only mean the implicit constructor, and not itself.
-        let in_factory =
-            self.context.def.outward().any(|def| factories.iter().any(|factory| factory.node == def.node));
-        match constructors.iter().any(|constructor| constructor.is_function()) || factories.is_empty() {
-            true => constructors,
-            false if in_factory => {
-                let takes_something = factories.into_iter().filter(|&factory| {
-                    factory.is_template() || !self.signature(factory).parameters.is_empty()
-                });
-                takes_something.chain(constructors).collect()
-            }
-            false => factories,
+        if factories.is_empty() || constructors.iter().any(|constructor| constructor.is_function()) {
+            return constructors;
         }
+        // Within a `create` function, a `T()` that no other one can take means the implicit constructor.
+        let here = self.context.def;
+        if !factories.iter().any(|factory| factory.node == here.node) {
+            return factories;
+        }
+        let (mut empty, others): (Vec<_>, Vec<_>) =
+            factories.into_iter().partition(|&it| !it.is_template() && self.signature(it).parameters.is_empty());
+        empty.retain(|factory| factory.node != here.node);
+        [others, if empty.is_empty() { constructors } else { empty }].concat()
     }
 
     pub(in crate::analysis) fn construct(

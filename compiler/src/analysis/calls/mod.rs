@@ -92,7 +92,9 @@ impl<'a> Analyzer<'a> {
         }
         let mut candidates = overloads.candidates.to_vec();
         for argument in arguments {
-            self.associated_functions(argument.value.ty, name, &mut candidates);
+            let is_call = matches!(argument.value.kind, ExprKind::Open(Open::Call(_)));
+            let ty = if is_call { self.default_type(argument.value, Defaults::Template) } else { None };
+            self.associated_functions(ty.unwrap_or(argument.value.ty), name, &mut candidates);
         }
         if candidates.is_empty() {
             return self.at_callee(|this| this.misused(callee, "a function"));

@@ -8,7 +8,9 @@ use crate::analysis::{
 impl<'a> Analyzer<'a> {
     /// Whether `@Reflect` applies to `def`, directly or from a base or something around it.
     fn carries_reflect(&mut self, def: Def<'a>) -> bool {
-        def.outward().any(|outer| {
+        // It does not reach into a nested template, whose methods must compile only if they are used.
+        let instance = def.outward().position(|outer| outer.instance.is_some());
+        def.outward().take(instance.map_or(usize::MAX, |depth| depth + 1)).any(|outer| {
             let sources = if outer.is_type() && !outer.is_template() {
                 self.ancestors(outer)
             } else {
@@ -47,6 +49,7 @@ impl<'a> Analyzer<'a> {
             steps.push(self.call_method(table, "setAttributes", &[attributes]));
         }
         let mut members = self.reflected_members(owner);
+        members.retain(|member| !owner.is_protocol() || !member.needs_self());
         let implicit =
             self.constructors(owner).into_iter().filter(|it| matches!(it.kind, DefKind::Synthesized(_)));
         members.extend(implicit.filter(|_| owner.is_class()));
