@@ -40,17 +40,41 @@ fn write_programs(folder: &Path, count: usize) -> Result<()> {
     for file in 0..files {
         let indices = file * FUNCTIONS_IN_A_FILE..(file + 1) * FUNCTIONS_IN_A_FILE;
         let all = |language| indices.clone().map(|index| function(language, index)).collect::<String>();
-        let sum = indices.clone().skip(9).step_by(10).map(|index| format!("f{index}(1, 2)")).collect::<Vec<_>>().join(" + ");
-        std::fs::write(folder.join(format!("part{file}.tart")), format!("{}def part{file}() -> int {{ return {sum}; }}\n", all(Language::Tart)))?;
-        std::fs::write(folder.join(format!("part{file}.c")), format!("{}long part{file}(void) {{ return {sum}; }}\n", all(Language::C)))?;
+        let sum = indices
+            .clone()
+            .skip(9)
+            .step_by(10)
+            .map(|index| format!("f{index}(1, 2)"))
+            .collect::<Vec<_>>()
+            .join(" + ");
+        std::fs::write(
+            folder.join(format!("part{file}.tart")),
+            format!("{}def part{file}() -> int {{ return {sum}; }}\n", all(Language::Tart)),
+        )?;
+        std::fs::write(
+            folder.join(format!("part{file}.c")),
+            format!("{}long part{file}(void) {{ return {sum}; }}\n", all(Language::C)),
+        )?;
         std::fs::create_dir_all(folder.join("go"))?;
-        std::fs::write(folder.join(format!("go/part{file}.go")), format!("package main\n{}func part{file}() int {{ return {sum} }}\n", all(Language::Go)))?;
+        std::fs::write(
+            folder.join(format!("go/part{file}.go")),
+            format!("package main\n{}func part{file}() int {{ return {sum} }}\n", all(Language::Go)),
+        )?;
     }
     let sum = (0..files).map(|file| format!("part{file}()")).collect::<Vec<_>>().join(" + ");
     let prototypes: String = (0..files).map(|file| format!("long part{file}(void);\n")).collect();
-    std::fs::write(folder.join("Main.tart"), format!("@EntryPoint def main {{ tart.io.Console.cout.writeLn({sum}); }}\n"))?;
-    std::fs::write(folder.join("main.c"), format!("#include <stdio.h>\n{prototypes}int main(void) {{ printf(\"%ld\\n\", {sum}); }}\n"))?;
-    Ok(std::fs::write(folder.join("go/main.go"), format!("package main\nimport \"fmt\"\nfunc main() {{ fmt.Println({sum}) }}\n"))?)
+    std::fs::write(
+        folder.join("Main.tart"),
+        format!("@EntryPoint def main {{ tart.io.Console.cout.writeLn({sum}); }}\n"),
+    )?;
+    std::fs::write(
+        folder.join("main.c"),
+        format!("#include <stdio.h>\n{prototypes}int main(void) {{ printf(\"%ld\\n\", {sum}); }}\n"),
+    )?;
+    Ok(std::fs::write(
+        folder.join("go/main.go"),
+        format!("package main\nimport \"fmt\"\nfunc main() {{ fmt.Println({sum}) }}\n"),
+    )?)
 }
 
 /// A scratch folder with a cache of its own.
@@ -68,7 +92,11 @@ impl Bench {
     fn sh(&self, script: &str) -> Result<String> {
         let mut command = Command::new("sh");
         command.args(["-ec", script]).current_dir(self.0.path());
-        output_of(command.env("TARTC", env!("CARGO_BIN_EXE_tartc")).env("XDG_CACHE_HOME", self.0.path().join("cache")))
+        output_of(
+            command
+                .env("TARTC", env!("CARGO_BIN_EXE_tartc"))
+                .env("XDG_CACHE_HOME", self.0.path().join("cache")),
+        )
     }
 
     fn time(&self, runs: usize, script: &str) -> Result<Duration> {
@@ -77,13 +105,19 @@ impl Bench {
 
     /// The time and the peak memory, in MB, of a clean build of `Main.tart`.
     fn clean_build(&self) -> Result<(Duration, u64)> {
-        let time = self.time(3, "/usr/bin/time -f %M -o peak $TARTC build Main.tart --no-cache -o tart.out")?;
+        let time =
+            self.time(3, "/usr/bin/time -f %M -o peak $TARTC build Main.tart --no-cache -o tart.out")?;
         Ok((time, self.sh("cat peak")?.trim().parse::<u64>()? / 1024))
     }
 }
 
 fn row(job: &str, ours: Duration, peer: &str, theirs: Duration) {
-    println!("{job:<44} {:>8.1} ms   {peer:<24} {:>8.1} ms {:>6.1}x", milliseconds(ours), milliseconds(theirs), theirs.div_duration_f64(ours));
+    println!(
+        "{job:<44} {:>8.1} ms   {peer:<24} {:>8.1} ms {:>6.1}x",
+        milliseconds(ours),
+        milliseconds(theirs),
+        theirs.div_duration_f64(ours)
+    );
 }
 
 fn hello(bench: &Bench) -> Result<()> {
@@ -104,37 +138,63 @@ fn builds(bench: &Bench) -> Result<()> {
     let (small, small_peak) = bench.clean_build()?;
     write_programs(bench.0.path(), FUNCTIONS)?;
     let (clean, peak) = bench.clean_build()?;
-    let clang = bench.time(3, "ls *.c | xargs -P \"$(nproc)\" -n 10 clang-22 -O0 -g -c; clang-22 *.o -o c.out")?;
+    let clang =
+        bench.time(3, "ls *.c | xargs -P \"$(nproc)\" -n 10 clang-22 -O0 -g -c; clang-22 *.o -o c.out")?;
     // A new comment makes Go compile the package again, and not its standard library.
     let go = bench.time(3, "date +//%N >> go/main.go; go build -gcflags='-N -l' -o go.out go/*.go")?;
-    ensure!(bench.sh("./tart.out")? == bench.sh("./c.out")? && bench.sh("./c.out")? == bench.sh("./go.out")?, "the sums differ");
+    ensure!(
+        bench.sh("./tart.out")? == bench.sh("./c.out")? && bench.sh("./c.out")? == bench.sh("./go.out")?,
+        "the sums differ"
+    );
     row("Clean debug build, 100,000 lines", clean, "clang -O0 -g", clang);
     row("", clean, "go build -gcflags=-N -l", go);
     bench.sh("$TARTC build Main.tart -o tart.out")?;
     let edit = bench.time(5, "sed -i '2s/+ b/+ b + 0/' part7.tart; $TARTC build Main.tart -o tart.out")?;
     row("Build again after an edit to one body", edit, "the clean build", clean);
-    println!("Ten times the lines take {:.1} times the time, and {peak} MB for {small_peak} MB", clean.div_duration_f64(small));
+    println!(
+        "Ten times the lines take {:.1} times the time, and {peak} MB for {small_peak} MB",
+        clean.div_duration_f64(small)
+    );
     Ok(())
 }
 
 fn import(bench: &Bench) -> Result<()> {
-    let all = |language, prefix: &str| (0..FUNCTIONS).map(|index| format!("{prefix}{}", function(language, index))).collect::<String>();
+    let all = |language, prefix: &str| {
+        (0..FUNCTIONS).map(|index| format!("{prefix}{}", function(language, index))).collect::<String>()
+    };
     bench.sh("mkdir source app")?;
     bench.write("source/Big.tart", format!("namespace Big {{\n{}}}\n", all(Language::Tart, "")))?;
     bench.write("big.h", all(Language::C, "static inline "))?;
-    bench.write("app/Use.tart", "def use -> int { return Big.f1(1, 2) + Big.f5000(1, 2) + Big.f9999(1, 2); }\n")?;
+    bench.write(
+        "app/Use.tart",
+        "def use -> int { return Big.f1(1, 2) + Big.f5000(1, 2) + Big.f9999(1, 2); }\n",
+    )?;
     bench.write("app/use.c", "long use(void) { return f1(1, 2) + f5000(1, 2) + f9999(1, 2); }\n")?;
     bench.sh("$TARTC lib source -o big.a; mv source elsewhere; clang-22 -x c-header big.h -o big.pch")?;
     let header = bench.time(10, "clang-22 -fsyntax-only -include-pch big.pch app/use.c")?;
-    row("Check a user of a 100,000-line library", bench.time(10, "$TARTC check app/Use.tart -I big.a")?, "clang, precompiled header", header);
+    row(
+        "Check a user of a 100,000-line library",
+        bench.time(10, "$TARTC check app/Use.tart -I big.a")?,
+        "clang, precompiled header",
+        header,
+    );
     let text = bench.time(3, "clang-22 -fsyntax-only -include big.h app/use.c")?;
-    row("The same, and check the library's source too", bench.time(3, "$TARTC check app/Use.tart -I elsewhere")?, "clang, plain header", text);
+    row(
+        "The same, and check the library's source too",
+        bench.time(3, "$TARTC check app/Use.tart -I elsewhere")?,
+        "clang, plain header",
+        text,
+    );
     let size = |script: &str| Ok::<_, anyhow::Error>(bench.sh(script)?.trim().parse::<f64>()?);
     let tree = size("size -A big.a | awk '$1 == \".debug_tatin_ast\" { print $2 }'")?;
-    let (source, header, header_source) = (size("wc -c < elsewhere/Big.tart")?, size("wc -c < big.pch")?, size("wc -c < big.h")?);
+    let (source, header, header_source) =
+        (size("wc -c < elsewhere/Big.tart")?, size("wc -c < big.pch")?, size("wc -c < big.h")?);
     println!(
         "The stored tree is {:.1} MB, {:.1} times its source; the header is {:.1} MB, {:.1} times its own",
-        tree / 1e6, tree / source, header / 1e6, header / header_source
+        tree / 1e6,
+        tree / source,
+        header / 1e6,
+        header / header_source
     );
     Ok(())
 }

@@ -3,12 +3,18 @@
 use rkyv::rancor::BoxedError;
 
 use crate::Error;
-use crate::record::{Format, Record, aligned_copy, records};
+use crate::record::{Format, Record, records};
 use crate::source::{Hash, SourceRecord};
 use crate::tree::{NodeId, StoredTree, Tree};
 
 /// The framing of a [`Module`].
 pub const FORMAT: Format = Format { magic: *b"TMOD", version: 1 };
+
+/// The framing of a large module's *outline*: a [`Module`] with only what importing it needs, which comes
+/// just before its full record.
+pub const OUTLINE: Format = Format { magic: *b"TOUT", version: 1 };
+/// A module's record is compressed if it has this many bytes. One that has is worth an outline.
+pub const LARGE: usize = 512 << 10;
 
 /// One module of any language.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -82,13 +88,19 @@ struct StoredModule<'a> {
 
 /// The bytes of the record of a module, from its borrowed parts.
 pub fn write(info: &ModuleInfo, tree: Option<&Tree<'_>>) -> Result<Vec<u8>, Error> {
-    FORMAT.write_archive(&StoredModule { info, tree: tree.map(Tree::stored) })
+    FORMAT.write_deflating(&StoredModule { info, tree: tree.map(Tree::stored) }, LARGE)
 }
+
+/// The bytes of an [`OUTLINE`] record, which is never compressed.
+pub fn write_outline(info: &ModuleInfo, tree: &Tree<'_>) -> Result<Vec<u8>, Error> {
+    OUTLINE.write_archive(&StoredModule { info, tree: Some(tree.stored()) })
+}
+
 
 /// Every module in a section. A damaged record is one error, and the others still read.
 pub fn read_section(section: &[u8]) -> impl Iterator<Item = Result<Module<'_>, Error>> {
     records(section)
-        .filter(|record| !matches!(record, Ok(record) if record.is(crate::origins::FORMAT)))
+        .filter(|record| !matches!(record, Ok(record) if !record.is(FORMAT)))
         .map(|record| Module::read(&record?))
 }
 
@@ -98,10 +110,10 @@ impl<'a> Module<'a> {
         write(&self.info, self.tree.as_ref())
     }
 
-    /// Validates a record of [`FORMAT`]. The tree is read in place unless the record is misaligned.
+    /// Validates a record of [`FORMAT`] or [`OUTLINE`]. The tree is read in place unless the record is misaligned or compressed.
     pub fn read(record: &Record<'a>) -> Result<Self, Error> {
-        let payload = record.payload(FORMAT)?;
-        match aligned_copy(payload) {
+        let payload = record.payload(if record.is(OUTLINE) { OUTLINE } else { FORMAT })?;
+        match record.unpacked()? {
             None => Module::from_payload(payload),
             Some(copy) => Module::from_payload(&copy).map(Module::into_owned),
         }

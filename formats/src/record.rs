@@ -1,6 +1,8 @@
 //! The framing of the debug sections: a run of self-delimiting, versioned, checksummed records, which
 //! still reads after a linker has concatenated and padded them.
 
+use std::io::{Read, Write};
+
 use rkyv::api::high::{HighSerializer, HighValidator};
 use rkyv::bytecheck::CheckBytes;
 use rkyv::rancor::BoxedError;
@@ -9,11 +11,15 @@ use rkyv::util::AlignedVec;
 
 use crate::Error;
 
-/// The bytes before a payload: magic, version, two spare bytes, length and checksum.
+/// The bytes before a payload: magic, version, flags, length and checksum.
 pub const HEADER_SIZE: usize = 32;
 /// Records are padded to a multiple of this, which should also be the section's alignment.
 pub const ALIGNMENT: usize = 8;
 const LARGEST_PAYLOAD: usize = i32::MAX as usize;
+/// The flag of a payload that is compressed.
+const DEFLATED: u8 = 1;
+/// The most that a payload may shrink by, so that a small file cannot ask for much memory.
+const MOST_SHRINKAGE: usize = 50;
 
 /// A sort of record, and the newest version of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,13 +33,17 @@ pub struct Format {
 impl Format {
     /// Frames `payload` as one record.
     pub fn write(self, payload: &[u8]) -> Result<Vec<u8>, Error> {
+        self.frame(payload, 0)
+    }
+
+    fn frame(self, payload: &[u8], flags: u8) -> Result<Vec<u8>, Error> {
         if payload.len() > LARGEST_PAYLOAD {
             return Err(Error::TooLarge);
         }
         let mut bytes = Vec::with_capacity(HEADER_SIZE + payload.len() + ALIGNMENT);
         bytes.extend(self.magic);
         bytes.extend(self.version.to_le_bytes());
-        bytes.extend([0; 2]);
+        bytes.extend([flags, 0]);
         bytes.extend((payload.len() as u64).to_le_bytes());
         bytes.extend(checksum(payload));
         bytes.extend_from_slice(payload);
@@ -46,7 +56,23 @@ impl Format {
     where
         T: for<'a> rkyv::Serialize<HighSerializer<AlignedVec, ArenaHandle<'a>, BoxedError>>,
     {
-        self.write(&rkyv::to_bytes(value).map_err(|_: BoxedError| Error::TooLarge)?)
+        self.write_deflating(value, usize::MAX)
+    }
+
+    /// The same, compressed if the archive has more than `threshold` bytes.
+    pub(crate) fn write_deflating<T>(self, value: &T, threshold: usize) -> Result<Vec<u8>, Error>
+    where
+        T: for<'a> rkyv::Serialize<HighSerializer<AlignedVec, ArenaHandle<'a>, BoxedError>>,
+    {
+        let archive = rkyv::to_bytes(value).map_err(|_: BoxedError| Error::TooLarge)?;
+        let deflate = || {
+            let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::fast());
+            encoder.write_all(&archive).and_then(|()| encoder.finish()).ok()
+        };
+        match (threshold..=LARGEST_PAYLOAD).contains(&archive.len()).then(deflate).flatten() {
+            Some(small) if small.len() * MOST_SHRINKAGE >= archive.len() => self.frame(&small, DEFLATED),
+            _ => self.write(&archive),
+        }
     }
 }
 
@@ -63,6 +89,7 @@ pub struct Record<'a> {
     pub offset: usize,
     /// What it says it is.
     pub format: Format,
+    is_deflated: bool,
     checksum: &'a [u8],
     payload: &'a [u8],
 }
@@ -100,8 +127,24 @@ impl<'a> Record<'a> {
             + rkyv::Deserialize<T, rkyv::api::high::HighDeserializer<BoxedError>>,
     {
         let payload = self.payload(format)?;
-        let copy = aligned_copy(payload);
+        let copy = self.unpacked()?;
         rkyv::from_bytes(copy.as_deref().unwrap_or(payload)).map_err(|cause| self.malformed(cause))
+    }
+
+    /// A copy of the payload if rkyv cannot read it where it lies: if it is compressed, or misaligned, as
+    /// happens in members of an `ar` file.
+    pub(crate) fn unpacked(&self) -> Result<Option<AlignedVec>, Error> {
+        let mut copy = AlignedVec::new();
+        if self.is_deflated {
+            let most = self.payload.len().saturating_mul(MOST_SHRINKAGE).min(LARGEST_PAYLOAD);
+            let mut decoder = flate2::read::DeflateDecoder::new(self.payload).take(most as u64);
+            copy.extend_from_reader(&mut decoder).map_err(|cause| self.malformed(cause))?;
+        } else if self.payload.as_ptr().addr().is_multiple_of(ALIGNMENT) {
+            return Ok(None);
+        } else {
+            copy.extend_from_slice(self.payload);
+        }
+        Ok(Some(copy))
     }
 
     /// The error for a payload that breaks a rule of its format.
@@ -112,13 +155,10 @@ impl<'a> Record<'a> {
     }
 }
 
-/// A copy of `payload` if rkyv cannot read it where it lies, as happens in members of an `ar` file.
-pub(crate) fn aligned_copy(payload: &[u8]) -> Option<AlignedVec> {
-    (!payload.as_ptr().addr().is_multiple_of(ALIGNMENT)).then(|| {
-        let mut copy = AlignedVec::with_capacity(payload.len());
-        copy.extend_from_slice(payload);
-        copy
-    })
+/// How many bytes the record that `header` opens takes, if it is of that sort.
+pub fn length_of(format: Format, header: &[u8; HEADER_SIZE]) -> Option<u64> {
+    let length = u64::from_le_bytes(*header[8..].first_chunk()?);
+    header.starts_with(&format.magic).then(|| length.saturating_add(HEADER_SIZE as u64))
 }
 
 /// The records of a section. After a broken header nothing more can be found, so that error is the last item.
@@ -138,13 +178,14 @@ fn record_at(section: &[u8], offset: usize) -> Result<Record<'_>, Error> {
     }
     let whole = || {
         let (&magic, rest) = section[offset..].split_first_chunk::<4>()?;
-        let (&[low, high, _, _], rest) = rest.split_first_chunk::<4>()?;
+        let (&[low, high, flags, _], rest) = rest.split_first_chunk::<4>()?;
         let (&length, rest) = rest.split_first_chunk::<8>()?;
         let (checksum, rest) = rest.split_at_checked(16)?;
         let payload = rest.get(..usize::try_from(u64::from_le_bytes(length)).ok()?)?;
         Some(Record {
             offset,
             format: Format { magic, version: u16::from_le_bytes([low, high]) },
+            is_deflated: flags & DEFLATED != 0,
             checksum,
             payload,
         })

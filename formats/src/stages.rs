@@ -4,7 +4,7 @@ use rkyv::rancor::BoxedError;
 use rkyv::with::InlineAsBox;
 
 use crate::Error;
-use crate::record::{Format, Record, aligned_copy, records};
+use crate::record::{Format, Record, records};
 use crate::tree::{StoredTree, Tree};
 
 /// The framing of a [`StageTree`].
@@ -47,10 +47,10 @@ impl<'a> StageTree<'a> {
         })
     }
 
-    /// Validates a record of [`FORMAT`]. The tree is read in place unless the record is misaligned.
+    /// Validates a record of [`FORMAT`]. The tree is read in place unless the record is misaligned or compressed.
     pub fn read(record: &Record<'a>) -> Result<Self, Error> {
         let payload = record.payload(FORMAT)?;
-        match aligned_copy(payload) {
+        match record.unpacked()? {
             None => StageTree::from_payload(payload),
             Some(copy) => StageTree::from_payload(&copy).map(StageTree::into_owned),
         }

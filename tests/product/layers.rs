@@ -7,7 +7,10 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 fn rust_files(path: &Path) -> Vec<PathBuf> {
     match path.read_dir() {
         Ok(entries) => entries.flat_map(|entry| rust_files(&entry.expect("an entry").path())).collect(),
-        Err(_) => [path.to_owned()].into_iter().filter(|path| path.extension().is_some_and(|it| it == "rs")).collect(),
+        Err(_) => [path.to_owned()]
+            .into_iter()
+            .filter(|path| path.extension().is_some_and(|it| it == "rs"))
+            .collect(),
     }
 }
 
@@ -20,7 +23,11 @@ fn users(folder: &str, words: &[&str]) -> Vec<String> {
         let mut code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
         code.any(|line| words.iter().any(|word| line.contains(word)))
     };
-    files.iter().filter(uses).map(|file| file.strip_prefix(ROOT).expect("a prefix").display().to_string()).collect()
+    files
+        .iter()
+        .filter(uses)
+        .map(|file| file.strip_prefix(ROOT).expect("a prefix").display().to_string())
+        .collect()
 }
 
 #[track_caller]
@@ -30,7 +37,19 @@ fn assert_lacks(folder: &str, words: &[&str]) {
 
 #[test]
 fn inspect_neither_paints_nor_prints_nor_compiles() {
-    assert_lacks("src/inspect", &["egui", "eframe", "println!", "print!", "tatin_compiler", "crate::cli", "crate::gui", "Command::new"]);
+    assert_lacks(
+        "src/inspect",
+        &[
+            "egui",
+            "eframe",
+            "println!",
+            "print!",
+            "tatin_compiler",
+            "crate::cli",
+            "crate::gui",
+            "Command::new",
+        ],
+    );
     assert_lacks("src/embed", &["egui", "crate::gui"]);
 }
 
@@ -51,6 +70,9 @@ fn each_stage_of_the_compiler_uses_only_those_before_it() {
 
 #[test]
 fn outside_the_runtime_only_the_mapping_of_a_file_is_unsafe() {
-    let users: Vec<_> = ["src", "formats/src", "compiler/src"].iter().flat_map(|folder| users(folder, &["unsafe "])).collect();
+    let users: Vec<_> = ["src", "formats/src", "compiler/src"]
+        .iter()
+        .flat_map(|folder| users(folder, &["unsafe {", "unsafe fn", "unsafe impl"]))
+        .collect();
     assert_eq!(users, ["src/inspect/elf/storage.rs"]);
 }

@@ -4,11 +4,11 @@ mod commands;
 mod damaged;
 mod diff;
 mod embed;
+mod layers;
 mod library;
+mod manual;
 mod runtime;
 mod samples;
-mod layers;
-mod manual;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;

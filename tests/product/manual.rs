@@ -28,8 +28,14 @@ fn run_page(page: &Path, folder: &str) -> usize {
 
 #[test]
 fn the_commands_of_the_manual_work() {
-    let pages = Path::new(ROOT).join("docs").read_dir().expect("the manual").map(|entry| entry.expect("a page").path());
-    assert!(pages.chain([Path::new(ROOT).join("README.md")]).map(|page| run_page(&page, ".")).sum::<usize>() > 0);
+    let pages = Path::new(ROOT)
+        .join("docs")
+        .read_dir()
+        .expect("the manual")
+        .map(|entry| entry.expect("a page").path());
+    assert!(
+        pages.chain([Path::new(ROOT).join("README.md")]).map(|page| run_page(&page, ".")).sum::<usize>() > 0
+    );
 }
 
 #[test]

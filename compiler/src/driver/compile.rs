@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tatin_formats::module::{self as stored, Build, Declaration, Import, ModuleInfo};
-use tatin_formats::tree::View;
+use tatin_formats::tree::{Tree, View};
 use tatin_formats::{AST_SECTION, flow as stored_flow};
 
 use super::{notes, stages};
@@ -12,7 +12,7 @@ use crate::codegen::{self, Section};
 use crate::diagnostic::Diagnostic;
 use crate::embedded::BUILD_HASH;
 use crate::flow::{Contents, Data, Linkage, Unit, lower};
-use crate::modules::{Catalog, LANGUAGE, Module, marker_symbol};
+use crate::modules::{self, Catalog, LANGUAGE, Module, marker_symbol};
 
 const BASELINE_CPU: &str = "x86-64";
 
@@ -93,7 +93,7 @@ impl Analysed {
             declarations: self.declarations,
             build: Some(self.build),
         };
-        let record = stored::write(&info, Some(&module.tree)).map_err(|cause| failed(&cause))?;
+        let record = records(info, &module.tree).map_err(|cause| failed(&cause))?;
         let mut sections = vec![Section { name: AST_SECTION, bytes: &record }];
         sections.extend(
             (!self.stage_records.is_empty())
@@ -101,4 +101,15 @@ impl Analysed {
         );
         codegen::emit(self.unit, options, &sections).map_err(|cause| failed(&cause))
     }
+}
+
+/// A module's record. A large one has an outline before it, so that importing it reads no ordinary body.
+fn records(mut info: ModuleInfo, tree: &Tree<'_>) -> Result<Vec<u8>, tatin_formats::Error> {
+    let whole = stored::write(&info, Some(tree))?;
+    let Some(outline) = (tree.size() >= stored::LARGE).then(|| modules::outline(tree)).flatten() else {
+        return Ok(whole);
+    };
+    info.declarations.clear();
+    info.sources.iter_mut().for_each(|source| source.lines.clear());
+    Ok([stored::write_outline(&info, &outline)?, whole].concat())
 }

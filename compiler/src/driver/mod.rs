@@ -111,6 +111,7 @@ fn run_job<T: Send>(
         let mut catalog = Catalog::new(Standard::Source);
         let inputs = Inputs::gather(named, &options.search, &mut catalog)?;
         catalog.set_standard(Standard::Compiled(standard::library(&cache, options)?));
+        catalog.needs_bodies = options.optimize;
         catalog.cache = (!options.no_cache).then(|| (cache.clone(), compile::settings(&options.codegen())));
         let mut job = Job { options, cache, catalog, inputs, outcome: Outcome::default() };
         let result = work(&mut job);

@@ -210,7 +210,11 @@ impl<'c> Schedule<'c> {
                 Some(_) => {}
             }
         }
-        let mut built = Built { stale_because, ..self.compile(scope, &module, format!("source ({why})")) };
+        let mut built = Built {
+            module: module.clone(),
+            stale_because,
+            ..self.compile(scope, &module, format!("source ({why})"))
+        };
         if let Some((packaged, misfit)) = module
             .packaged
             .as_ref()
@@ -227,6 +231,15 @@ impl<'c> Schedule<'c> {
     }
 
     fn compile<'s>(&'s self, scope: &rayon::Scope<'s>, module: &Arc<Module>, provenance: String) -> Built {
+        let module = &match Catalog::whole(module) {
+            Ok(whole) => whole,
+            Err(failure) => {
+                return Built {
+                    diagnostics: failure.diagnostics,
+                    ..self.follow(scope, module, &Build::default(), provenance)
+                };
+            }
+        };
         let mut analysed = compile::analyse(self.catalog, module, &self.options);
         let mut built = Built {
             diagnostics: std::mem::take(&mut analysed.diagnostics),

@@ -59,6 +59,8 @@ pub struct Catalog {
     pub recorded_from: Option<PathBuf>,
     /// With what distinguishes this build's entries from those of other settings.
     pub cache: Option<(Arc<Cache>, String)>,
+    /// Whether the ordinary bodies of libraries are wanted, for inlining.
+    pub needs_bodies: bool,
     found: Mutex<FxHashMap<String, Arc<OnceLock<Found>>>>,
 }
 
@@ -71,6 +73,7 @@ impl Catalog {
             given: FxHashMap::default(),
             recorded_from: None,
             cache: None,
+            needs_bodies: false,
             found: Mutex::default(),
         }
     }
@@ -150,7 +153,7 @@ impl Catalog {
             let file = Arc::new(SourceFile { path: path.into(), text: Some(text.into()) });
             let module = match &self.standard {
                 Standard::Source => parse(name, file, SourceRecord::new(path, text.as_bytes()))?,
-                Standard::Compiled(library) => packaged(library, read_record(library, name)?, file),
+                Standard::Compiled(library) => packaged(library, read_record(library, name)?, false, file),
             };
             return Ok(Some(Arc::new(Module { is_standard: true, ..module })));
         }
@@ -165,7 +168,9 @@ impl Catalog {
                 _ => self.load_source(name, &path, read_source(&path)?).map(|module| Some(Arc::new(module))),
             };
         };
-        let record = read_record(library, name)?;
+        let outline = if self.needs_bodies { None } else { library.outline(name) };
+        let is_outline = outline.is_some();
+        let record = outline.map_or_else(|| read_record(library, name), Ok)?;
         let recorded = &record.info.sources[0];
         let beside = paths::absolute(&paths::folder_of(&library.path).join(&recorded.path));
         let on_disk = on_disk.or_else(|| beside.is_file().then_some(beside));
@@ -179,11 +184,19 @@ impl Catalog {
                     || format!("{}({})", paths::shown(&library.path), recorded.path),
                     paths::shown,
                 );
-                let module = packaged(library, record, Arc::new(SourceFile { path, text }));
+                let module = packaged(library, record, is_outline, Arc::new(SourceFile { path, text }));
                 Module { on_disk, ..module }
             }
         };
         Ok(Some(Arc::new(module)))
+    }
+
+    /// `module` with all its bodies, as compiling it needs.
+    pub fn whole(module: &Arc<Module>) -> Result<Arc<Module>, Failure> {
+        let Some(Packaged { library, is_outline: true, .. }) = &module.packaged else {
+            return Ok(module.clone());
+        };
+        Ok(Arc::new(packaged(library, read_record(library, &module.name)?, false, module.file.clone())))
     }
 
     /// The file in the cache for a module's code. There is one for each place, so edits do not add up.
@@ -229,11 +242,16 @@ fn read_record(library: &Library, name: &str) -> Result<stored::Module<'static>,
     library.record(name).map_err(|cause| Failure::unreadable(unreadable(cause)))
 }
 
-fn packaged(library: &Arc<Library>, record: stored::Module<'static>, file: Arc<SourceFile>) -> Module {
+fn packaged(
+    library: &Arc<Library>,
+    record: stored::Module<'static>,
+    is_outline: bool,
+    file: Arc<SourceFile>,
+) -> Module {
     let stored::Module { mut info, tree } = record;
     let (build, tree) = info.build.zip(tree).expect("a record is checked when it is read");
     let module = Module::new(&info.name, file, info.sources.swap_remove(0), tree, build.interface);
-    Module { packaged: Some(Packaged { library: library.clone(), build }), ..module }
+    Module { packaged: Some(Packaged { is_outline, library: library.clone(), build }), ..module }
 }
 
 fn parse(name: &str, file: Arc<SourceFile>, source: SourceRecord) -> Result<Module, Failure> {

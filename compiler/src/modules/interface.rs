@@ -1,10 +1,10 @@
-//! The interface hash: of everything in a module that another module's code can depend on.
+//! A module's interface: everything in it that another module's code can depend on.
 //!
 //! That is the whole tree but for doc comments and ordinary bodies. Templates and macros are compiled into
 //! their users, line numbers and all, so for them the positions count too.
 
 use tatin_formats::source::Hash;
-use tatin_formats::tree::{Node, Tree, Value, View};
+use tatin_formats::tree::{Node, NodeId, Tree, TreeBuilder, Value, View};
 
 use crate::syntax::kinds as ast;
 
@@ -14,8 +14,7 @@ pub(super) fn hash(name: &str, tree: &Tree<'_>) -> Hash {
     let mut pending = vec![(tree.root(), false)];
     while let Some((node, is_copied)) = pending.pop() {
         let is_copied = is_copied || is_copied_by_users(node);
-        let has_own_code =
-            !is_copied && (ast::Function::cast(node).is_some() || ast::Accessor::cast(node).is_some());
+        let has_own_code = !is_copied && has_a_body(node);
         bytes.extend(node.kind_index().to_le_bytes());
         if is_copied {
             let span = node.span();
@@ -41,6 +40,24 @@ pub(super) fn hash(name: &str, tree: &Tree<'_>) -> Hash {
         }
     }
     blake3::hash(&bytes).into()
+}
+
+/// The interface as a tree: the module's own, with each ordinary body left empty.
+pub fn outline(tree: &Tree<'_>) -> Option<Tree<'static>> {
+    fn copy(builder: &mut TreeBuilder, node: Node<'_>, is_copied: bool) -> NodeId {
+        let is_copied = is_copied || is_copied_by_users(node);
+        builder.add_like(node, |builder, child| match ast::Block::cast(child) {
+            Some(body) if !is_copied && has_a_body(node) => ast::Block::build(builder, body.span(), &[]),
+            _ => copy(builder, child, is_copied),
+        })
+    }
+    let mut builder = TreeBuilder::new(tree.schema().clone());
+    let root = copy(&mut builder, tree.root(), false);
+    builder.finish(root).ok()
+}
+
+fn has_a_body(node: Node<'_>) -> bool {
+    ast::Function::cast(node).is_some() || ast::Accessor::cast(node).is_some()
 }
 
 fn push_text(bytes: &mut Vec<u8>, text: &str) {

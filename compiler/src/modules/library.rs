@@ -11,7 +11,7 @@ use object::read::archive::{ArchiveFile, ArchiveOffset};
 use object::read::elf::ElfFile64;
 use object::{CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
 use tatin_formats::tree::View;
-use tatin_formats::{AST_SECTION, module};
+use tatin_formats::{AST_SECTION, module, record};
 
 use crate::syntax::kinds as ast;
 
@@ -95,6 +95,25 @@ impl Library {
         Ok(bytes)
     }
 
+    /// The outline of a module that it has, if the module is large enough to have one, and it can be read
+    /// without the rest. The full record has the last word on any damage.
+    pub fn outline(&self, module: &str) -> Option<module::Module<'static>> {
+        let (offset, size) = self.member_of(module);
+        let (start, length) = {
+            let file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+            let data = ReadCache::new(&*file);
+            let object = ElfFile64::<Endianness, _>::parse(data.range(offset, size)).ok()?;
+            object.section_by_name(AST_SECTION)?.file_range()?
+        };
+        let start = offset.checked_add(start)?;
+        let header = self.bytes((start, record::HEADER_SIZE as u64)).ok()?;
+        let wanted =
+            record::length_of(module::OUTLINE, header.first_chunk()?).filter(|&it| it <= length.min(size))?;
+        let bytes = self.bytes((start, wanted)).ok()?;
+        let outline = module::Module::read(&record::records(&bytes).next()?.ok()?).ok()?;
+        (outline.info.name == module && is_importable(&outline)).then(|| outline.into_owned())
+    }
+
     /// The record of a module that it has.
     pub fn record(&self, module: &str) -> Result<module::Module<'static>, Cause> {
         let (offset, size) = self.member_of(module);
@@ -130,9 +149,7 @@ fn record_in(section: &[u8], name: &str) -> Result<module::Module<'static>, Caus
     for record in module::read_section(section) {
         match record {
             Ok(record) if record.info.name == name && record.info.language == super::LANGUAGE => {
-                let is_module =
-                    record.tree.as_ref().is_some_and(|tree| ast::Module::cast(tree.root()).is_some());
-                if !is_module || record.info.build.is_none() || record.info.sources.is_empty() {
+                if !is_importable(&record) {
                     return Err("its tree is not one that this version of tartc knows".into());
                 }
                 return Ok(record.into_owned());
@@ -142,4 +159,9 @@ fn record_in(section: &[u8], name: &str) -> Result<module::Module<'static>, Caus
         }
     }
     Err(fault.map_or("its record is missing".into(), Cause::from))
+}
+
+fn is_importable(record: &module::Module<'_>) -> bool {
+    let is_tart = record.tree.as_ref().is_some_and(|tree| ast::Module::cast(tree.root()).is_some());
+    is_tart && record.info.build.is_some() && !record.info.sources.is_empty()
 }

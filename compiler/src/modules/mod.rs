@@ -12,6 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use cache::Cache;
 pub use catalog::{Catalog, Failure, Standard};
+pub use interface::outline;
 pub use library::{Library, marker_symbol};
 use rustc_hash::FxHashSet;
 use tatin_formats::module::Build;
@@ -46,6 +47,8 @@ pub struct Module {
 }
 
 pub struct Packaged {
+    /// Whether the tree is only the outline, whose ordinary bodies are empty.
+    pub is_outline: bool,
     pub library: Arc<Library>,
     pub build: Build,
 }

@@ -198,6 +198,32 @@ fn pages_are_made_from_a_library_alone() {
 }
 
 #[test]
+fn a_large_module_is_imported_from_its_outline_and_rebuilt_from_its_whole_tree() {
+    let filler = format!("def filler(n:int) {{\n{}}}\n", "if false { n = n * n + n; }\n".repeat(5_000));
+    let (project, mut options) = project();
+    project.write("src/geo/Line.tart", [LINE, &filler].concat());
+    assert_succeeded(&driver::library(
+        &project.path("src"),
+        &project.path("geo.a"),
+        &crate::support::options(),
+    ));
+    fs::remove_dir_all(project.path("src")).unwrap();
+    let library = tatin_compiler::modules::Library::open(&project.path("geo.a")).unwrap();
+    let sizes = [library.outline("geo.Line"), library.record("geo.Line").ok()]
+        .map(|it| it.unwrap().tree.unwrap().size());
+    assert!(sizes[0] * 100 < sizes[1], "{sizes:?}");
+    for optimize in [false, true] {
+        assert_eq!(
+            project.output(&Options { optimize, frozen: true, ..options.clone() }, Mode::Plain),
+            OUTPUT
+        );
+    }
+    project.write("newer/geo/Point.tart", POINT.replace("= 4", "= 3"));
+    options.search.push(project.path("newer"));
+    assert_eq!(project.output(&options, Mode::Plain), "15 True p5 1 + 1");
+}
+
+#[test]
 fn the_same_inputs_give_the_same_bytes() {
     let ((one, options), (other, _)) = (project(), project());
     assert!(fs::read(one.path("geo.a")).unwrap() == fs::read(other.path("geo.a")).unwrap());

@@ -12,11 +12,35 @@ use tatin_compiler::driver::{self, Options};
 use crate::support::{Project, options, rendered};
 
 const TYPES: [&str; 14] = [
-    "int", "ubyte", "void", "double", "bool", "char", "String", "Object", "Null", "int?", "(int, String)", "String[]",
-    "(int or void)", "NativeArray[String, 9]",
+    "int",
+    "ubyte",
+    "void",
+    "double",
+    "bool",
+    "char",
+    "String",
+    "Object",
+    "Null",
+    "int?",
+    "(int, String)",
+    "String[]",
+    "(int or void)",
+    "NativeArray[String, 9]",
 ];
 const VALUES: [&str; 14] = [
-    "0", "-1", "1.5", "null", "true", "'c'", "\"s\"", "[]", "(1, 2)", "void()", "self", "{ return; }", "fn { }",
+    "0",
+    "-1",
+    "1.5",
+    "null",
+    "true",
+    "'c'",
+    "\"s\"",
+    "[]",
+    "(1, 2)",
+    "void()",
+    "self",
+    "{ return; }",
+    "fn { }",
     "0x1_0000_0000_0000_0000",
 ];
 
@@ -26,7 +50,11 @@ fn tokens(text: &str) -> Vec<&str> {
     let mut rest = text;
     std::iter::from_fn(|| {
         let first = rest.chars().next()?;
-        let length = if is_word(first) { rest.find(|it| !is_word(it)).unwrap_or(rest.len()) } else { first.len_utf8() };
+        let length = if is_word(first) {
+            rest.find(|it| !is_word(it)).unwrap_or(rest.len())
+        } else {
+            first.len_utf8()
+        };
         let token;
         (token, rest) = rest.split_at(length);
         Some(token)
@@ -38,11 +66,13 @@ fn tokens(text: &str) -> Vec<&str> {
 fn mutate(text: &str, choose: &mut impl FnMut(usize) -> usize) -> String {
     let original = tokens(text);
     let mut mutated = original.clone();
-    let words: Vec<_> = (0..original.len()).filter(|&at| original[at].starts_with(char::is_alphanumeric)).collect();
+    let words: Vec<_> =
+        (0..original.len()).filter(|&at| original[at].starts_with(char::is_alphanumeric)).collect();
     for _ in 0..=choose(2) {
         let at = words[choose(words.len())];
         let alike = |other: &&usize| **other > 0 && at > 0 && original[**other - 1] == original[at - 1];
-        let neighbours: Vec<_> = words.iter().filter(alike).filter(|other| other.abs_diff(at) < 400).collect();
+        let neighbours: Vec<_> =
+            words.iter().filter(alike).filter(|other| other.abs_diff(at) < 400).collect();
         match choose(8) {
             _ if TYPES.contains(&original[at]) => mutated[at] = TYPES[choose(TYPES.len())],
             _ if original[at].starts_with(char::is_numeric) => mutated[at] = VALUES[choose(VALUES.len())],
@@ -69,13 +99,22 @@ fn mutated_programs_are_compiled_or_refused() {
     let mut faults = Vec::new();
     for case in 0..count {
         let source = &sources[choose(sources.len())];
-        let (name, original) = (source.file_name().unwrap().to_str().unwrap(), std::fs::read_to_string(source).unwrap());
+        let (name, original) =
+            (source.file_name().unwrap().to_str().unwrap(), std::fs::read_to_string(source).unwrap());
         let text = mutate(&original, &mut choose);
         project.write(name, &text);
-        let options = Options { optimize: case % 2 == 1, search: vec![source.parent().unwrap().to_owned()], ..options() };
-        let said = catch_unwind(|| rendered(&driver::compile(&project.path(name), &project.path("out.o"), None, &options)));
+        let options = Options {
+            optimize: case % 2 == 1,
+            search: vec![source.parent().unwrap().to_owned()],
+            ..options()
+        };
+        let said = catch_unwind(|| {
+            rendered(&driver::compile(&project.path(name), &project.path("out.o"), None, &options))
+        });
         let said = said.unwrap_or_else(|_| "error: cannot compile without panicking".into());
-        if let Some(fault) = said.lines().find(|line| line.starts_with("error: cannot compile") || line.contains("depends on a declaration")) {
+        if let Some(fault) = said.lines().find(|line| {
+            line.starts_with("error: cannot compile") || line.contains("depends on a declaration")
+        }) {
             let changed: Vec<_> = text.lines().filter(|line| !original.contains(line)).collect();
             eprintln!("case {case}, {name}: {fault}\n{}", changed.join("\n"));
             faults.push(case);

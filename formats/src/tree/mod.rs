@@ -98,6 +98,11 @@ impl<'a> Tree<'a> {
         Node::new(self, id)
     }
 
+    /// About how many bytes its nodes take.
+    pub fn size(&self) -> usize {
+        size_of_val(&*self.words) + size_of_val(&*self.lists)
+    }
+
     /// A tree that no longer borrows from its section.
     pub fn into_owned(self) -> Tree<'static> {
         Tree {

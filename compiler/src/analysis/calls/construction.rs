@@ -37,8 +37,9 @@ impl<'a> Analyzer<'a> {
         if !factories.iter().any(|factory| factory.node == here.node) {
             return factories;
         }
-        let (mut empty, others): (Vec<_>, Vec<_>) =
-            factories.into_iter().partition(|&it| !it.is_template() && self.signature(it).parameters.is_empty());
+        let (mut empty, others): (Vec<_>, Vec<_>) = factories
+            .into_iter()
+            .partition(|&it| !it.is_template() && self.signature(it).parameters.is_empty());
         empty.retain(|factory| factory.node != here.node);
         [others, if empty.is_empty() { constructors } else { empty }].concat()
     }
