@@ -125,8 +125,9 @@ fn root_name<'a>(
 ) -> Option<RootName<'a>> {
     let variable = function.slots[slot].variable.as_ref()?;
     let (mut path, mut ty) = (Cow::Borrowed(&*variable.name), &unit.types[variable.ty]);
-    while variable.storage == Storage::Direct {
+    loop {
         match ty.kind {
+            _ if variable.storage != Storage::Direct => break,
             DebugKind::Struct(ref members) => {
                 let holds = |start: u32, size: u32| (start..start + size).contains(&offset);
                 let Some(member) = members.iter().find(|it| holds(it.offset, unit.types[it.ty].size)) else {
