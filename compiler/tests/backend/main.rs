@@ -1,4 +1,5 @@
 //! The code generator and the runtime, driven by flow graphs that no Tart source gives.
+#![cfg(test)]
 
 mod arithmetic;
 
