@@ -141,3 +141,15 @@ fn a_closed_pipe_is_quiet() {
         "0\n"
     );
 }
+
+#[test]
+fn a_table_is_found_through_copies_and_spills_of_its_address() {
+    let shop = Workshop::with(&[]);
+    let prologue = "lea table(%rip), %rax; mov %rax, %rbx; mov %rbx, -8(%rsp); xor %ebx, %ebx";
+    let wait = "1: dec %esi; jne 1b\n".repeat(8);
+    let dispatch = "mov -8(%rsp), %rcx; and $3, %edi; jmp *(%rcx,%rdi,8); 2: ret; 3: ud2";
+    shop.write("f.s", format!(".type f,@function\nf: {prologue}\n{wait}{dispatch}\n.size f,.-f\n.data\ntable: .quad 2b, 3b, 2b, 2b\n"));
+    shop.sh("cc -c f.s");
+    let graph = shop.text("cfg f.o f");
+    assert!(graph.contains("case 0, 2, 3") && graph.contains("case 1\n"), "{graph}");
+}

@@ -4,7 +4,7 @@ use iced_x86::{ConditionCode, InstructionInfoFactory, Mnemonic, OpKind};
 
 use super::super::body::{Body, Step};
 use super::super::machine::Draft;
-use super::constants::{Content, Known};
+use super::constants::Known;
 use crate::inspect::Binary;
 use crate::inspect::code::flow::{Flow, written_registers};
 use crate::inspect::code::{Decoded, Register};
@@ -105,10 +105,16 @@ pub(super) fn run(body: &Body<'_>, draft: &Draft, path: &[usize], known: &Known)
         comparison: None,
         factory: InstructionInfoFactory::new(),
     };
-    machine.registers = known.map(|content| match content {
-        Content::Constant(constant) => Value::of(constant),
-        _ => machine.fresh(),
-    });
+    machine.registers = std::array::from_fn(|_| machine.fresh());
+    for &(place, address) in known {
+        let register = &mut machine.registers[usize::from(place.register().0)];
+        match place.offset() {
+            None => *register = Value::of(address),
+            Some(offset) => {
+                machine.memory.push(((*register, Value::of(0), 1, offset as u64), Value::of(address)))
+            }
+        }
+    }
     let mut steps =
         path.iter().rev().flat_map(|&block| &body.steps[draft.blocks[block].steps.clone()]).peekable();
     while let Some(step) = steps.next() {
