@@ -96,7 +96,6 @@ pub fn write_outline(info: &ModuleInfo, tree: &Tree<'_>) -> Result<Vec<u8>, Erro
     OUTLINE.write_archive(&StoredModule { info, tree: Some(tree.stored()) })
 }
 
-
 /// Every module in a section. A damaged record is one error, and the others still read.
 pub fn read_section(section: &[u8]) -> impl Iterator<Item = Result<Module<'_>, Error>> {
     records(section)

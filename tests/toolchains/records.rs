@@ -90,3 +90,15 @@ fn cmake_builds_through_the_launcher() {
     assert!(workshop.text("ast build/shapes shapes.c").contains("FunctionDecl classify"));
     assert!(!workshop.sh("cmake --build build").contains("Building"), "a second build has nothing to do");
 }
+
+#[test]
+fn clangs_relative_tables_do_not_differ_for_having_moved() {
+    let workshop = Workshop::with(&[]);
+    let table = "const char *day(int n) { static const char *const days[] = {\"mon\", \"tue\", \"wed\"}; return days[n]; }\nint main(void) {}\n";
+    workshop.write("old.c", table);
+    workshop.write("moved.c", format!("const char *first(void) {{ return \"moves the others\"; }}\n{table}"));
+    workshop.write("edited.c", table.replace("tue", "TUE"));
+    workshop.sh("for name in old moved edited; do clang-22 -O2 $name.c -o $name; done");
+    let changed = |new: &str| workshop.tatin(&format!("diff old {new}")).stdout.matches('~').count();
+    assert_eq!((changed("moved"), changed("edited")), (0, 1));
+}

@@ -95,6 +95,15 @@ pub(super) fn without_pointers(binary: &Binary, global: &Symbol) -> (Vec<u8>, Ve
         binary.has_fixed_addresses() && target >= LOWEST_ADDRESS && binary.section_at(target).is_some()
     };
     let mut pointers = Vec::new();
+    // LLVM turns a table of pointers into one of 32-bit offsets from its own start.
+    if global.raw_name().ends_with(b".rel") || global.raw_name().starts_with(b"reltable.") {
+        let targets = bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|word| global.address.wrapping_add_signed(i32::from_le_bytes(*word).into()));
+        return (Vec::new(), (0..).step_by(4).zip(targets).collect());
+    }
     for (offset, word) in (0..).step_by(8).zip(bytes.chunks_exact_mut(8)) {
         let place = global.address.wrapping_add(offset as u64);
         if let Some(target) =
