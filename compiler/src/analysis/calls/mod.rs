@@ -150,7 +150,6 @@ impl<'a> Analyzer<'a> {
         match value.ty.kind() {
             _ if value.ty.has_error() => self.poison(),
             TyKind::StaticFn(result, types) if types.len() == arguments.len() => {
-                self.check_c_signature(result, types);
                 let values: Vec<_> = arguments
                     .iter()
                     .zip(types)

@@ -93,7 +93,7 @@ impl<'a> Analyzer<'a> {
         if def.has(Modifiers::READONLY) || def.has(Modifiers::IMMUTABLE) {
             if def.is_let() {
                 self.warn("`readonly` and `immutable` add nothing to `let`");
-            } else if !def.is_type() && !(is_method && def.has(Modifiers::READONLY)) {
+            } else if !(def.is_type() || is_method && def.has(Modifiers::READONLY)) {
                 self.error(format!("{} `{def}` cannot be `readonly` or `immutable`", def.noun()));
             }
         }
@@ -170,11 +170,9 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    pub(in crate::analysis) fn check_c_signature(&mut self, result: Ty<'a>, parameters: &[Ty<'a>]) {
-        let passes = |ty: Ty<'_>| {
-            ty.is_number() || ty.is_pointer() || ty.is_address() || [Ty::BOOL, Ty::VOID].contains(&ty)
-        };
-        if let Some(ty) = parameters.iter().chain([&result]).find(|&&ty| !passes(ty) && !ty.has_error()) {
+    fn check_c_signature(&mut self, result: Ty<'a>, parameters: &[Ty<'a>]) {
+        if let Some(ty) = parameters.iter().chain([&result]).find(|&&ty| !ty.passes_to_c() && !ty.has_error())
+        {
             let error = self.diagnostic(format!("a `{ty}` cannot be passed to or from C"));
             self.report(error.help(
                 "numbers, `bool`, enums, addresses, `static fn` values and references can; pass its address",

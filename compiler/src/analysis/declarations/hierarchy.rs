@@ -118,6 +118,18 @@ impl<'a> Analyzer<'a> {
                 wide.holds_all_of(narrow)
             }
             (TyKind::Float, TyKind::Double) => true,
+            // Of unions, only an optional and one of references have members.
+            (TyKind::Union(members), TyKind::Composite(protocol)) if protocol.is_protocol() => {
+                match members {
+                    &[null, only] if null == Ty::NULL => self.is_subtype(only, of),
+                    _ => {
+                        ty.is_pointer() && {
+                            let object = self.object_type();
+                            self.is_subtype(object, of)
+                        }
+                    }
+                }
+            }
             (TyKind::Union(members), _) => members.iter().all(|&member| self.is_subtype(member, of)),
             (_, TyKind::Union(members)) => members.iter().any(|&member| self.is_subtype(ty, member)),
             (TyKind::Tuple(narrow), TyKind::Tuple(wide)) => {

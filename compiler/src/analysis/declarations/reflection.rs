@@ -1,9 +1,7 @@
 //! The code that tells `tart.reflect` the members of a reflected type or module. It runs on first use.
 
 use super::Known;
-use crate::analysis::{
-    Analyzer, Arity, Def, DefKind, Expr, ExprKind, Modifiers, Parameter, Signature, Ty, TyKind,
-};
+use crate::analysis::{Analyzer, Def, DefKind, Expr, ExprKind, Modifiers, Parameter, Signature, Ty, TyKind};
 
 impl<'a> Analyzer<'a> {
     /// Whether `@Reflect` applies to `def`, directly or from a base or something around it.
@@ -139,14 +137,7 @@ impl<'a> Analyzer<'a> {
         let object = self.object_type();
         let types = [self.union_type([object, Ty::NULL]), self.array_type(object)];
         let node = self.context.site.node;
-        let parameters = types.map(|ty| Parameter {
-            name: None,
-            ty,
-            arity: Arity::One,
-            default: None,
-            keyword_only: false,
-            node,
-        });
+        let parameters = types.map(|ty| Parameter::plain(None, ty, node));
         let signature = Signature { parameters: self.slice(&parameters), result: object };
         self.make_closure(&signature, |this, locals| {
             let owner =

@@ -17,14 +17,7 @@ impl<'a> Analyzer<'a> {
     }
 
     fn resolve_signature(&mut self, def: Def<'a>) -> &'a Signature<'a> {
-        let plain = |name, ty, node| Parameter {
-            name: Some(name),
-            ty,
-            arity: Arity::One,
-            default: None,
-            keyword_only: false,
-            node,
-        };
+        let plain = |name, ty, node| Parameter::plain(Some(name), ty, node);
         let (parameters, result) = match def.kind {
             DefKind::Function(function) => {
                 let signature = function.signature();

@@ -81,10 +81,14 @@ impl<'a> Analyzer<'a> {
         declared: Option<Ty<'a>>,
     ) -> Expr<'a> {
         let value = self.with_bare_enum(declared, |this| this.expression(written, declared));
-        self.to_variable(value, declared)
+        self.as_initial_value(value, declared)
     }
 
-    pub(in crate::analysis) fn to_variable(&mut self, value: Expr<'a>, declared: Option<Ty<'a>>) -> Expr<'a> {
+    pub(in crate::analysis) fn as_initial_value(
+        &mut self,
+        value: Expr<'a>,
+        declared: Option<Ty<'a>>,
+    ) -> Expr<'a> {
         if let Some(ty) = declared {
             return self.convert(value, ty);
         }

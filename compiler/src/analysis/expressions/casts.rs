@@ -23,7 +23,7 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Converts to `to` whichever of `members` the union `held` holds. It is known to hold one.
-    pub(in crate::analysis) fn from_members(
+    pub(in crate::analysis) fn convert_members(
         &mut self,
         held: Expr<'a>,
         members: &[Ty<'a>],
@@ -117,10 +117,8 @@ impl<'a> Analyzer<'a> {
         {
             return self.convert(value, to);
         }
-        if from.is_pointer() && !to.is_pointer() && !to.members().iter().any(|member| member.is_reference()) {
-            let object = self.object_type();
-            let object = self.convert(value, object);
-            return self.call_library(("tart.core.Refs", "valueOf"), &[to], &[object]);
+        if from.is_pointer() && !to.is_pointer() && to.union().is_none() {
+            return self.unbox(value, to);
         }
         let value = self.settle(value, Defaults::Variable);
         let mut steps = Vec::new();
@@ -131,8 +129,32 @@ impl<'a> Analyzer<'a> {
             test = self.either(test, is_null);
         }
         let (found, wanted) = (self.dynamic_type_name(held), self.string(to.name(Naming::Reflected)));
-        let failure = self.raise("throwTypecast", &[found, wanted]);
-        self.sequence(steps, self.choose(test, narrowed, failure))
+        let mut otherwise = self.raise("throwTypecast", &[found, wanted]);
+        if from.is_pointer() && !to.is_pointer() {
+            otherwise = self.unbox_into_union(held, to, otherwise);
+        }
+        self.sequence(steps, self.choose(test, narrowed, otherwise))
+    }
+
+    fn unbox(&mut self, boxed: Expr<'a>, to: Ty<'a>) -> Expr<'a> {
+        let object = self.object_type();
+        let boxed = self.convert(boxed, object);
+        self.call_library(("tart.core.Refs", "valueOf"), &[to], &[boxed])
+    }
+
+    /// The box may hold the union or one of its members. Any other number goes to the only member that is one.
+    fn unbox_into_union(&mut self, held: Expr<'a>, union: Ty<'a>, mut failure: Expr<'a>) -> Expr<'a> {
+        let mut boxable = union.members();
+        boxable.retain(|&member| !member.is_pointer() && member != Ty::VOID);
+        if let &[&number] = &boxable.iter().filter(|member| member.is_number()).collect::<Vec<_>>()[..] {
+            let value = self.unbox(held, number);
+            failure = self.convert(value, union);
+        }
+        boxable.into_iter().chain([union]).fold(failure, |rest, ty| {
+            let (class, value) = (self.library_instance("tart.core.Ref", &[ty]), self.unbox(held, ty));
+            let value = self.convert(value, union);
+            self.choose(self.make(ExprKind::InstanceOf(held, class), Ty::BOOL), value, rest)
+        })
     }
 
     fn dynamic_type_name(&mut self, held: Expr<'a>) -> Expr<'a> {

@@ -5,7 +5,7 @@ use tatin_formats::tree::View;
 use super::{Open, Rank};
 use crate::analysis::calls::Call;
 use crate::analysis::context::Context;
-use crate::analysis::{Analyzer, Arity, Expr, ExprKind, Known, Local, Parameter, Signature, Ty, TyKind};
+use crate::analysis::{Analyzer, Expr, ExprKind, Known, Local, Parameter, Signature, Ty, TyKind};
 use crate::syntax::kinds as ast;
 
 impl<'a> Analyzer<'a> {
@@ -16,14 +16,7 @@ impl<'a> Analyzer<'a> {
             let ty = parameter.ty().map_or(Ty::OPEN, |ty| self.variable_type_of(ty));
             let ty = if parameter.variadic() && ty != Ty::OPEN { self.array_type(ty) } else { ty };
             let (name, node) = (parameter.name(), parameter.node());
-            parameters.push(Parameter {
-                name,
-                ty,
-                arity: Arity::One,
-                default: None,
-                keyword_only: false,
-                node,
-            });
+            parameters.push(Parameter::plain(name, ty, node));
         }
         let result = written.result().map_or(Ty::OPEN, |ty| self.resolve_type(ty));
         let signature = self.alloc(Signature { parameters: self.slice(&parameters), result });
@@ -145,7 +138,6 @@ impl<'a> Analyzer<'a> {
             });
         };
         if ty.is_address() {
-            self.check_c_signature(result, &types);
             let values: Vec<_> = types.iter().map(|&ty| self.default_value(ty)).collect();
             let call = Call { arguments: self.positional(&values), ..*overloads };
             let Some(choice) = self.choose_or_report(&call, Some(result)) else { return self.poison() };
@@ -155,14 +147,7 @@ impl<'a> Analyzer<'a> {
         let mut steps = Vec::new();
         let receiver = overloads.receiver.map(|receiver| self.temporary(receiver, &mut steps));
         let node = self.context.site.node;
-        let parameters = types.iter().map(|&ty| Parameter {
-            name: None,
-            ty,
-            arity: Arity::One,
-            default: None,
-            keyword_only: false,
-            node,
-        });
+        let parameters = types.iter().map(|&ty| Parameter::plain(None, ty, node));
         let signature = Signature { parameters: self.slice(&parameters.collect::<Vec<_>>()), result };
         let closure = self.make_closure(&signature, |this, locals| {
             let values: Vec<_> = locals.iter().map(|&local| this.read(local)).collect();

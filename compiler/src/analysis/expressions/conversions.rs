@@ -265,7 +265,7 @@ impl<'a> Analyzer<'a> {
             Step::EachMember => {
                 let mut steps = Vec::new();
                 let held = self.temporary(value, &mut steps);
-                let converted = self.from_members(held, &value.ty.members(), to);
+                let converted = self.convert_members(held, &value.ty.members(), to);
                 self.sequence(steps, converted)
             }
             Step::EachElement => {

@@ -185,7 +185,7 @@ impl<'a> Analyzer<'a> {
             }
             Builtin::Comparison(op) if left.ty.is_number() && right.ty.is_number() => {
                 let ty = self.operand_type(left, right)?;
-                let (left, right) = (self.to_operand(left, ty), self.to_operand(right, ty));
+                let (left, right) = (self.as_operand(left, ty), self.as_operand(right, ty));
                 Some(self.comparison(op, left, right))
             }
             Builtin::Comparison(op) => {
@@ -225,7 +225,7 @@ impl<'a> Analyzer<'a> {
                 .without_enum(),
             None => return None,
         };
-        Some((self.to_operand(left, ty), self.to_operand(right, ty)))
+        Some((self.as_operand(left, ty), self.as_operand(right, ty)))
     }
 
     /// The type that an operator on two numbers works in.
@@ -247,7 +247,7 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    fn to_operand(&mut self, value: Expr<'a>, ty: Ty<'a>) -> Expr<'a> {
+    fn as_operand(&mut self, value: Expr<'a>, ty: Ty<'a>) -> Expr<'a> {
         if value.ty == ty { value } else { self.at_site(value.site, |this| this.cast_number(value, ty)) }
     }
 
@@ -274,7 +274,7 @@ impl<'a> Analyzer<'a> {
             _ if ty.has_error() => operand,
             Unary::Complement if self.is_flags(ty) => self.negate(op, operand),
             _ if ty.is_integral() || (op == Unary::Negate && ty.is_float()) => {
-                let operand = self.to_operand(operand, ty.without_enum());
+                let operand = self.as_operand(operand, ty.without_enum());
                 self.negate(op, operand)
             }
             _ => self.error(format!("`{symbol}` does not apply to `{ty}`")),

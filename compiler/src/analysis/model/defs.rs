@@ -159,6 +159,13 @@ pub enum Arity {
     PackElement,
 }
 
+impl<'a> Parameter<'a> {
+    /// One that takes exactly one argument, by position.
+    pub fn plain(name: Option<&'a str>, ty: Ty<'a>, node: Node<'a>) -> Self {
+        Self { name, ty, arity: Arity::One, default: None, keyword_only: false, node }
+    }
+}
+
 impl<'a> Signature<'a> {
     /// Whether the parameters have the same types, which is what overriding and redefinition go by.
     pub fn takes_the_same_as(&self, other: &Self) -> bool {

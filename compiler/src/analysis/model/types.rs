@@ -263,6 +263,20 @@ impl<'a> Ty<'a> {
         matches!(self.kind(), TyKind::Address(_) | TyKind::StaticFn(..))
     }
 
+    /// Whether C has a counterpart that is passed in the same way.
+    pub fn passes_to_c(self) -> bool {
+        match self.kind() {
+            TyKind::StaticFn(..) => self.is_c_function(),
+            TyKind::Bool | TyKind::Void | TyKind::Address(_) => true,
+            _ => self.is_number() || self.is_pointer(),
+        }
+    }
+
+    /// Whether this is a `static fn` in C's convention. Any other can only be called by Tart, in its own.
+    pub fn is_c_function(self) -> bool {
+        matches!(self.kind(), TyKind::StaticFn(..)) && self.parts().into_iter().all(Self::passes_to_c)
+    }
+
     pub fn union(self) -> Option<&'a [Self]> {
         if let TyKind::Union(members) = self.kind() { Some(members) } else { None }
     }

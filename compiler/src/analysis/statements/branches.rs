@@ -98,7 +98,7 @@ impl<'a> Analyzer<'a> {
         let value = if held.ty.is_pointer() {
             self.reinterpret(held, rest)
         } else {
-            self.from_members(held, &rest.members(), rest)
+            self.convert_members(held, &rest.members(), rest)
         };
         (self.negation(is_empty), value)
     }

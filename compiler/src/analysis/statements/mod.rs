@@ -66,7 +66,10 @@ impl<'a> Analyzer<'a> {
                         .for_each(|plain| this.statement(plain, steps));
                 }
             };
-            steps.push(code);
+            // A constant that nothing uses, such as `3 + 4;`, has been checked and does nothing.
+            if !matches!(code.kind, ExprKind::Constant(_)) {
+                steps.push(code);
+            }
         });
     }
 
@@ -104,7 +107,7 @@ impl<'a> Analyzer<'a> {
                 let expected =
                     declared.iter().copied().collect::<Option<Vec<_>>>().map(|types| self.tuple_type(types));
                 let tuple = self.expression(value, expected);
-                let tuple = self.to_variable(tuple, expected.filter(|_| self.is_open(tuple)));
+                let tuple = self.as_initial_value(tuple, expected.filter(|_| self.is_open(tuple)));
                 return self.bind_values(&binders, tuple, !variable.is_let(), steps);
             }
             (None, _) => (binders.iter().zip(&declared))
@@ -140,7 +143,7 @@ impl<'a> Analyzer<'a> {
         };
         for (&binder, value) in binders.iter().zip(values) {
             let declared = binder.ty().map(|ty| self.variable_type_of(ty));
-            let value = self.to_variable(value, declared);
+            let value = self.as_initial_value(value, declared);
             let local = self.at(binder, |this| {
                 this.declare(binder.name(), declared.unwrap_or(value.ty), value, assignable)
             });

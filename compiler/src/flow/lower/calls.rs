@@ -76,10 +76,15 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
     }
 
     pub fn call_address(&mut self, callee: Expr<'a>, arguments: &[Expr<'a>], result: Ty<'a>) -> Val {
-        let (address, values) = (self.scalar(callee), self.c_arguments(arguments));
+        let (address, mut values) = (self.scalar(callee), Vec::new());
         let as_reference = self.builder.convert(Conversion::Bits, Type::Ref, address);
         self.builder.check_null(as_reference);
-        self.invoke_c(Callee::Indirect(address), &values, result)
+        if callee.ty.is_c_function() {
+            values = self.c_arguments(arguments);
+            return self.invoke_c(Callee::Indirect(address), &values, result);
+        }
+        self.push_arguments(arguments, &mut values);
+        self.invoke(Callee::Indirect(address), values, result)
     }
 
     fn c_arguments(&mut self, arguments: &[Expr<'a>]) -> Vec<Value> {

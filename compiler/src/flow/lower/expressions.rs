@@ -74,7 +74,10 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
                 let place = self.place(place);
                 self.builder.address(place)
             }
-            ExprKind::FunctionAddress(function) => self.builder.address(self.unit.c_address(function)),
+            ExprKind::FunctionAddress(function) if ty.is_c_function() => {
+                self.builder.address(self.unit.c_address(function))
+            }
+            ExprKind::FunctionAddress(function) => self.builder.address(self.unit.function(function)),
             ExprKind::Descriptor(ty) => self.builder.address(self.unit.descriptor(ty)),
             ExprKind::Unary(op, operand) => self.unary(op, operand),
             ExprKind::Binary(op, left, right) => self.binary(op, left, right),

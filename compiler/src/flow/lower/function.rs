@@ -80,7 +80,9 @@ impl<'l, 'a> Lowering<'l, 'a> {
         let position = if is_hidden { Position::NONE } else { self.position(def.site()) };
         let mut function =
             FunctionLowering::run(self, &mut family, body, (symbol, Self::debug_name(def), position), None);
-        function.never_inline = self.analyzer.has_attribute(def, Known::NoInline);
+        // People look for the entry point by name, so it must outlast `-O`.
+        function.never_inline =
+            [Known::NoInline, Known::EntryPoint].iter().any(|&it| self.analyzer.has_attribute(def, it));
         if self.analyzer.diagnostics[errors..].iter().all(|diagnostic| !diagnostic.is_error()) {
             self.out.unit.define_function(linkage, function);
         }
