@@ -234,9 +234,8 @@ pub fn main() -> ExitCode {
         Command::Compile { file, output, depfile, flags } => {
             flags.report(&driver::compile(&file, &output, depfile.as_deref(), &flags.options()))
         }
-        Command::Check { inputs, syntax_only, flags } => {
-            flags.report(&driver::check(&inputs, syntax_only, &flags.options()))
-        }
+        Command::Check { inputs, syntax_only: true, flags } => flags.report(&driver::check_syntax(&inputs)),
+        Command::Check { inputs, flags, .. } => flags.report(&driver::check(&inputs, &flags.options())),
         Command::Test { inputs, flags } => flags.execute(driver::build_tests(&inputs, &flags.options()), &[]),
         Command::Doc { input, output, flags, .. } => {
             flags.report(&driver::document(input.as_deref(), &output, &flags.options()))

@@ -17,6 +17,16 @@ fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Failure {
     Failure::unreadable(format!("cannot read {}: {cause}", path.display()))
 }
 
+/// The absolute paths of the sources under `folder`, which must have some.
+pub(super) fn sources_in(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let sources =
+        paths::sources_under(&paths::absolute(folder)).map_err(|cause| unreadable(folder, cause))?;
+    if sources.is_empty() {
+        return Err(Failure::unreadable(format!("there is no `.tart` file under {}", folder.display())));
+    }
+    Ok(sources)
+}
+
 impl Inputs {
     /// Gives `catalog` its roots and libraries. A file or folder that no `-I` root holds makes a root of its own.
     pub fn gather(named: &[PathBuf], search: &[PathBuf], catalog: &mut Catalog) -> Result<Self, Failure> {
@@ -38,7 +48,7 @@ impl Inputs {
         for path in named {
             let absolute = paths::absolute(path);
             if path.metadata().map_err(|cause| unreadable(path, cause))?.is_dir() {
-                inputs.add_folder(path, absolute, catalog)?;
+                inputs.add_folder(path, catalog)?;
             } else if paths::is_source(path) {
                 inputs.add_source(absolute, catalog)?;
             } else {
@@ -57,11 +67,8 @@ impl Inputs {
         Ok(inputs)
     }
 
-    fn add_folder(&mut self, shown: &Path, folder: PathBuf, catalog: &mut Catalog) -> Result<(), Failure> {
-        let sources = paths::sources_under(&folder).map_err(|cause| unreadable(shown, cause))?;
-        if sources.is_empty() {
-            return Err(Failure::unreadable(format!("there is no `.tart` file under {}", shown.display())));
-        }
+    fn add_folder(&mut self, folder: &Path, catalog: &mut Catalog) -> Result<(), Failure> {
+        let (sources, folder) = (sources_in(folder)?, paths::absolute(folder));
         if catalog.name_of(&folder.join("any.tart")).is_none() {
             catalog.roots.push(folder);
         }

@@ -1,5 +1,6 @@
 //! Runs the stages over whole programs and libraries.
 
+mod checking;
 mod compile;
 mod documentation;
 mod inputs;
@@ -12,6 +13,7 @@ mod standard;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use checking::{check, check_syntax};
 pub use documentation::document;
 use inputs::Inputs;
 use program::Program;
@@ -118,17 +120,19 @@ fn run_job<T: Send>(
         job.cache.trim();
         Ok(job.finish(result))
     };
-    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build();
-    let threads =
-        threads.map_err(|cause| Failure::unreadable(format!("cannot start the compiler's threads: {cause}")));
-    threads.and_then(|threads| threads.install(attempt)).unwrap_or_else(|failure| {
-        let mut outcome = Outcome {
-            sources: named.iter().map(|path| paths::absolute(path)).collect(),
-            ..Outcome::default()
-        };
+    on_deep_stacks(attempt).unwrap_or_else(|failure| {
+        let sources = named.iter().map(|path| paths::absolute(path)).collect();
+        let mut outcome = Outcome { sources, ..Outcome::default() };
         outcome.fail(failure);
         (outcome, None)
     })
+}
+
+fn on_deep_stacks<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -> Result<T, Failure> {
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build();
+    threads
+        .map_err(|cause| Failure::unreadable(format!("cannot start the compiler's threads: {cause}")))?
+        .install(work)
 }
 
 impl Job<'_> {
@@ -253,13 +257,6 @@ pub fn build_tests(inputs: &[PathBuf], options: &Options) -> (Outcome, Option<Ex
         job.inputs.modules.push(RUNNER.into());
         job.executable(Some(RUNNER))
     })
-}
-
-/// `tartc check`.
-pub fn check(inputs: &[PathBuf], syntax_only: bool, options: &Options) -> Outcome {
-    // Warnings are not cached, and are what a check is for.
-    let options = Options { no_cache: true, ..options.clone() };
-    run_job(inputs, &options, |job| job.compile(if syntax_only { Reach::Syntax } else { Reach::Check })).0
 }
 
 /// `tartc lib`.

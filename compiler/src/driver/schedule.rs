@@ -16,8 +16,6 @@ use crate::modules::{Catalog, Failure, Module, paths};
 /// How far to go from the modules that were named.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reach {
-    /// They are only parsed.
-    Syntax,
     /// They and the modules that they refer to are analysed.
     Check,
     /// They alone are compiled.
@@ -110,7 +108,7 @@ impl<'c> Schedule<'c> {
         }
         scope.spawn(move |scope| match self.catalog.find(&name) {
             Ok(Some(module)) if module.name != name => self.visit(scope, module.name.clone()),
-            Ok(Some(module)) if self.reach != Reach::Syntax => {
+            Ok(Some(module)) => {
                 let built = self.obtain(scope, module);
                 self.built.lock().unwrap_or_else(PoisonError::into_inner).push(built);
             }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use rustc_hash::FxHashMap;
 use tatin_formats::module as stored;
 use tatin_formats::source::{self, SourceRecord};
-use tatin_formats::tree::Span;
+use tatin_formats::tree::{Span, Tree};
 
 use super::{Cache, Cached, Library, Module, Packaged, interface, library, paths};
 use crate::diagnostic::{Diagnostic, SourceFile};
@@ -255,9 +255,18 @@ fn packaged(
 }
 
 fn parse(name: &str, file: Arc<SourceFile>, source: SourceRecord) -> Result<Module, Failure> {
-    let tree = syntax::parse(&file).map_err(|diagnostics| Failure { diagnostics, is_unreadable: false })?;
+    let tree = parse_text(&file)?;
     let interface = interface::hash(name, &tree);
     Ok(Module::new(name, file, source, tree, interface))
+}
+
+/// The tree of a file, whatever module it may be.
+pub fn parse_file(path: &Path) -> Result<Tree<'static>, Failure> {
+    parse_text(&Arc::new(SourceFile { path: paths::shown(path), text: Some(read_source(path)?) }))
+}
+
+fn parse_text(file: &Arc<SourceFile>) -> Result<Tree<'static>, Failure> {
+    syntax::parse(file).map_err(|diagnostics| Failure { diagnostics, is_unreadable: false })
 }
 
 /// The normalised text of a source file.

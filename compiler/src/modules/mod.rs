@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 pub use cache::Cache;
-pub use catalog::{Catalog, Failure, Standard};
+pub use catalog::{Catalog, Failure, Standard, parse_file};
 pub use interface::outline;
 pub use library::{Library, marker_symbol};
 use rustc_hash::FxHashSet;

@@ -337,6 +337,16 @@ fn a_failed_build_leaves_the_old_output_and_no_source_is_overwritten() {
 }
 
 #[test]
+fn separate_programs_can_be_checked_together() {
+    let project = Project::new(&[("a/Main.tart", "def f { one(); }"), ("b/Main.tart", "def f { other(); }")]);
+    let files = ["a/Main.tart", "b/Main.tart"].map(|name| project.path(name));
+    assert_succeeded(&driver::check_syntax(&files));
+    let messages: Vec<_> =
+        driver::check(&files, &options()).diagnostics.into_iter().map(|it| it.message).collect();
+    assert_eq!(messages, ["cannot find `one` here", "cannot find `other` here"]);
+}
+
+#[test]
 fn a_program_has_exactly_one_entry_point() {
     for (main, cause) in
         [("", "no entry point"), ("@EntryPoint def a {} @EntryPoint def b {}", "`Main.a`, `Main.b`")]

@@ -73,7 +73,7 @@ fn each_fault_is_reported_on_its_line_and_nothing_else_is() {
                 expected.extend(line.split_once(marker).map(|(_, parts)| (number, severity, parts)));
             }
         }
-        let outcome = driver::check(std::slice::from_ref(&path), false, &options());
+        let outcome = driver::check(std::slice::from_ref(&path), &options());
         assert!(!outcome.succeeded && !outcome.is_unanswerable, "{}", path.display());
         for diagnostic in outcome.diagnostics {
             // A fault of the whole program is expected on the first line.
