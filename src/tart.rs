@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use tatin_compiler::diagnostic::Diagnostic;
+pub use tatin_compiler::modules::paths::is_source;
 
 use crate::files::shown;
 use crate::inspect::source::read_source;
@@ -16,10 +17,6 @@ pub struct CompileError {
     pub diagnostics: Vec<Diagnostic>,
     /// Every file that the compiler read. An edit to any of them may be the fix.
     pub sources: Vec<PathBuf>,
-}
-
-pub fn is_source(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == "tart")
 }
 
 /// Fails as [`open`] would for a file that is absent or of the wrong sort, but quickly.

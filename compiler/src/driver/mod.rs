@@ -230,6 +230,7 @@ fn check_output(output: &Path) -> Result<(), Failure> {
     match output.metadata() {
         _ if paths::is_source(output) => refuse("it is named like a source file"),
         Ok(existing) if !existing.is_file() => refuse("it is not a regular file"),
+        _ if !paths::folder_of(output).is_dir() => refuse("its folder does not exist"),
         _ => Ok(()),
     }
 }

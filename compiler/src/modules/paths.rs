@@ -43,7 +43,7 @@ pub fn shown(path: &Path) -> String {
 }
 
 pub fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == EXTENSION)
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
 }
 
 /// The name of the module in `file`, if that lies in a package under `root`.
