@@ -286,6 +286,27 @@ pub enum Terminator {
 }
 
 impl Op {
+    /// Whether it gives one value and changes nothing. A division may still trap.
+    pub fn only_computes(&self) -> bool {
+        match self {
+            Self::Constant(_)
+            | Self::Unary(..)
+            | Self::Binary(..)
+            | Self::Compare(..)
+            | Self::Convert(..)
+            | Self::Select(..)
+            | Self::Address(_)
+            | Self::Load { .. } => true,
+            Self::Store { .. }
+            | Self::Copy { .. }
+            | Self::Zero { .. }
+            | Self::CompareAndSwap { .. }
+            | Self::CheckNull(_)
+            | Self::Allocate { .. }
+            | Self::Call { .. } => false,
+        }
+    }
+
     pub fn can_throw(&self) -> bool {
         matches!(self, Self::Call { convention: Convention::Tart | Convention::C, .. })
     }

@@ -22,21 +22,7 @@ pub fn remove_dead_values(function: &mut Function) -> bool {
             _,
             by,
         ) => !types[by].is_float() && constants[by].is_none_or(|divisor| divisor == 0),
-        Op::Constant(_)
-        | Op::Unary(..)
-        | Op::Binary(..)
-        | Op::Compare(..)
-        | Op::Convert(..)
-        | Op::Select(..)
-        | Op::Address(_)
-        | Op::Load { .. } => false,
-        Op::Store { .. }
-        | Op::Copy { .. }
-        | Op::Zero { .. }
-        | Op::CompareAndSwap { .. }
-        | Op::CheckNull(_)
-        | Op::Allocate { .. }
-        | Op::Call { .. } => true,
+        _ => !op.only_computes(),
     };
 
     let live = live_values(function, has_effect);

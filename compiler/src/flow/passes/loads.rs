@@ -35,23 +35,9 @@ impl Available {
                 let stored = function.values[value];
                 self.0.retain(|&(place, ty, _)| !may_overlap((place, ty), (to, stored)));
             }
-            // An allocation can run finalizers.
-            Op::Copy { .. }
-            | Op::Zero { .. }
-            | Op::CompareAndSwap { .. }
-            | Op::Allocate { .. }
-            | Op::Call { .. } => {
-                self.0.clear();
-            }
-            Op::Constant(_)
-            | Op::Unary(..)
-            | Op::Binary(..)
-            | Op::Compare(..)
-            | Op::Convert(..)
-            | Op::Select(..)
-            | Op::Address(_)
-            | Op::Load { .. }
-            | Op::CheckNull(_) => {}
+            _ if op.only_computes() || matches!(op, Op::CheckNull(_)) => {}
+            // Even an allocation, which can run finalizers.
+            _ => self.0.clear(),
         }
     }
 }

@@ -187,15 +187,8 @@ impl Simplifier<'_> {
                 }
             }
             Op::Allocate { .. } => self.definitions[instruction.results[0]] = Some(op.clone()),
-            Op::Copy { .. } | Op::Zero { .. } | Op::CompareAndSwap { .. } => {}
-            Op::Constant(_)
-            | Op::Unary(..)
-            | Op::Binary(..)
-            | Op::Compare(..)
-            | Op::Convert(..)
-            | Op::Select(..)
-            | Op::Address(_)
-            | Op::Load { .. } => {
+            _ if !op.only_computes() => {}
+            _ => {
                 let (result, was_constant) = (instruction.results[0], matches!(op, Op::Constant(_)));
                 if let Some(known) = self.known_result(op, result) {
                     self.aliases.set(result, known);
