@@ -143,13 +143,3 @@ fn the_compilers_own_tree_has_each_function() {
     assert!(column(&functions, "symbol").contains("fail, classify, total, main"), "{functions}");
     assert_eq!(crate::support::named(&functions, "total")["span"][0], 57);
 }
-
-#[test]
-fn the_launcher_sample_catches_what_make_misses() {
-    let workshop = Workshop::with(&[]);
-    workshop.sh(&format!("cp '{}'/samples/launcher/* . && make clean && make", env!("CARGO_MANIFEST_DIR")));
-    assert_eq!(workshop.sh("./primes"), "25 primes below 100\n");
-    assert_eq!(verdict(&workshop, "primes --strict", "/config.h").0, 0);
-    workshop.sh("sed -i s/100/1000/ config.h && make --question");
-    assert_eq!(verdict(&workshop, "primes", "/config.h"), (1, json!("changed"), json!([])));
-}

@@ -1,30 +1,9 @@
-//! Runs the `console` blocks of the manual and of the samples' pages, in order, on a copy of the samples.
-//!
-//! A line that starts with `$ ` is a command that must succeed. Each line after it must be part of its output.
+//! The commands and examples of the manual work.
 
 use std::path::Path;
 
 use crate::support::Workshop;
-
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-
-/// Gives the number of commands that were run.
-fn run_page(page: &Path, folder: &str) -> usize {
-    let workshop = Workshop::with(&[]);
-    workshop.sh(&format!("cp -R '{ROOT}/samples' ."));
-    let text = std::fs::read_to_string(page).expect("a page");
-    let blocks = text.split("```console\n").skip(1).filter_map(|rest| rest.split("```").next());
-    let (mut output, mut count) = (String::new(), 0);
-    for line in blocks.flat_map(str::lines) {
-        if let Some(command) = line.strip_prefix("$ ") {
-            output = workshop.sh(&format!("PATH=\"${{TATIN%/*}}:$PATH\"; cd {folder}; exec 2>&1; {command}"));
-            count += 1;
-        } else {
-            assert!(output.contains(line.trim()), "{}: `{line}` is not in:\n{output}", page.display());
-        }
-    }
-    count
-}
+use crate::support::pages::{ROOT, run_page, run_sample};
 
 #[test]
 fn the_commands_of_the_manual_work() {
@@ -40,12 +19,7 @@ fn the_commands_of_the_manual_work() {
 
 #[test]
 fn a_library_goes_stale_as_its_sample_says() {
-    assert!(run_page(&Path::new(ROOT).join("samples/stale/README.md"), "samples/stale") > 0);
-}
-
-#[test]
-fn make_builds_its_sample() {
-    assert!(run_page(&Path::new(ROOT).join("samples/make/README.md"), "samples/make") > 0);
+    run_sample("stale");
 }
 
 #[test]

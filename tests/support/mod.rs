@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod damage;
+pub mod pages;
 pub mod roots;
 
 use std::path::{Path, PathBuf};

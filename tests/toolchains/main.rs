@@ -5,6 +5,7 @@ mod debian;
 mod debugger;
 mod foreign_roots;
 mod languages;
+mod make;
 mod packaging;
 mod real_binaries;
 #[cfg(feature = "gui")]

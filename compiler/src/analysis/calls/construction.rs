@@ -1,8 +1,8 @@
 //! `T(...)`, and the calls between constructors and up to a base class.
 
 use super::{Argument, Call};
-use crate::analysis::expressions::{Access, Defaults};
-use crate::analysis::{Analyzer, Def, Expr, ExprKind, Modifiers, Synthesized, Ty, TyKind};
+use crate::analysis::expressions::{Access, Defaults, Meaning};
+use crate::analysis::{Analyzer, Def, DefKind, Expr, ExprKind, Modifiers, Synthesized, Ty, TyKind};
 
 impl<'a> Analyzer<'a> {
     /// The constructors of a class or struct: those written, or else the implicit one.
@@ -124,7 +124,8 @@ impl<'a> Analyzer<'a> {
     /// Whether a constructor leaves zeroed storage as it is, as can be told without reading its body.
     fn does_nothing(&mut self, constructor: Def<'a>) -> bool {
         let owner = constructor.owner();
-        let has_value = |field: &Def<'_>| matches!(field.kind, crate::analysis::DefKind::Variable(it, _) if it.value().is_some());
+        let has_value =
+            |field: &Def<'_>| matches!(field.kind, DefKind::Variable(it, _) if it.value().is_some());
         owner.library_name() == Some("tart.core.Object")
             || (!constructor.is_function()
                 && !self.fields(owner).iter().any(has_value)
@@ -173,7 +174,7 @@ impl<'a> Analyzer<'a> {
         }
         let inherited = self.member(base, method.name, Access::Super(receiver));
         match inherited {
-            crate::analysis::expressions::Meaning::Property(used) => {
+            Meaning::Property(used) => {
                 let ty = self.signature(used.property).result;
                 let assigned = arguments
                     .last()

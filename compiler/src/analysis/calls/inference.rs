@@ -192,10 +192,7 @@ impl<'a> Analyzer<'a> {
         if matched {
             Ok(())
         } else {
-            Err(Rejection::Other(format!(
-                "a `{actual}` does not match `{pattern}`{}",
-                known(bindings, pattern)
-            )))
+            Err(Rejection::Other(format!("a `{actual}` does not match `{pattern}`{}", known(bindings))))
         }
     }
 
@@ -324,12 +321,9 @@ impl<'a> Analyzer<'a> {
     }
 }
 
-/// In words, the bindings that `pattern` was held to.
-fn known<'a>(bindings: &Bindings<'a>, pattern: Ty<'a>) -> String {
-    let bound = bindings
-        .exact
-        .iter()
-        .filter(|(variable, _)| is_variable(*variable) && !Bindings::default().determine(pattern));
+/// In words, what is already known of the variables.
+fn known(bindings: &Bindings<'_>) -> String {
+    let bound = bindings.exact.iter().filter(|(variable, _)| is_variable(*variable));
     let parts: Vec<_> = bound.map(|(variable, ty)| format!("`{variable}` is `{ty}`")).collect();
     if parts.is_empty() { String::new() } else { format!(", where {}", parts.join(" and ")) }
 }

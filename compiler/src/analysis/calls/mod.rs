@@ -11,11 +11,12 @@ mod specificity;
 use std::rc::Rc;
 
 pub(super) use overloads::Choice;
-use tatin_formats::tree::List;
+use tatin_formats::tree::{List, View};
 
+use super::context::Context;
 use super::declarations::TemplateArgument;
 use super::expressions::{Access, Defaults, Meaning, Open, Operator, Rank};
-use super::{Analyzer, Arity, Def, Expr, ExprKind, Known, Parameter, Ty, TyKind};
+use super::{Analyzer, Arity, Def, Expr, ExprData, ExprKind, Known, Parameter, Ty, TyKind};
 use crate::syntax::kinds as ast;
 
 /// A call whose function is yet to be chosen.
@@ -104,7 +105,6 @@ impl<'a> Analyzer<'a> {
 
     /// Does `work` at the part of the current call before its parentheses.
     fn at_callee<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        use tatin_formats::tree::View;
         match ast::Call::cast(self.context.site.node) {
             Some(call) => self.at(call.callee(), work),
             None => work(self),
@@ -213,10 +213,9 @@ impl<'a> Analyzer<'a> {
 
     /// Chooses the function and makes the call, or leaves it open if an expected type could change the choice.
     pub(super) fn resolve_call(&mut self, call: Call<'a>, expected: Option<Ty<'a>>) -> Expr<'a> {
-        let has_error = |ty: Ty<'_>| ty.has_error();
         if call.candidates.is_empty()
-            || call.arguments.iter().any(|argument| has_error(argument.value.ty))
-            || call.type_arguments.iter().any(|argument| has_error(argument.ty))
+            || call.arguments.iter().any(|argument| argument.value.ty.has_error())
+            || call.type_arguments.iter().any(|argument| argument.ty.has_error())
         {
             return self.poison();
         }
@@ -358,10 +357,10 @@ impl<'a> Analyzer<'a> {
             return Some(self.error(format!("a default argument of `{function}` needs itself")));
         }
         let site = self.context.site;
-        let value = self.in_context(super::context::Context::of(function, Some(origin)), |this| {
+        let value = self.in_context(Context::of(function, Some(origin)), |this| {
             this.initial_value(written, Some(parameter.ty))
         });
         // A debugger stays on the line of the call.
-        Some(self.alloc(super::ExprData { site, ..*value }))
+        Some(self.alloc(ExprData { site, ..*value }))
     }
 }

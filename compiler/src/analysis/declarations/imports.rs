@@ -6,6 +6,7 @@ use tatin_formats::tree::View;
 
 use crate::analysis::report::suggest;
 use crate::analysis::{Analyzer, Builtin, Def, DefKind, Symbol};
+use crate::diagnostic::Diagnostic;
 use crate::modules::Library;
 use crate::syntax::kinds as ast;
 
@@ -132,7 +133,7 @@ impl<'a> Analyzer<'a> {
         mut symbols: Vec<Symbol<'a>>,
         path: &[&str],
         length: usize,
-    ) -> Result<Vec<Symbol<'a>>, crate::diagnostic::Diagnostic> {
+    ) -> Result<Vec<Symbol<'a>>, Diagnostic> {
         if symbols.is_empty() {
             let error = self.diagnostic(format!("module `{}` exports nothing", path[..length].join(".")));
             return Err(error

@@ -128,7 +128,7 @@ impl<'a> Analyzer<'a> {
             });
         }
         // A pattern is made once, so it must not fail for the depth at which it is first needed.
-        self.within(template.owner().outward().last().unwrap_or(template), |this| {
+        self.within(template.outward().last().unwrap_or(template), |this| {
             this.instantiate(template, &arguments)
         })
         .unwrap_or(template)

@@ -1,7 +1,7 @@
 //! Constant expressions. Operators fold as they are analysed, so a constant is one node, or a name for one.
 
 use super::Defaults;
-use crate::analysis::{Analyzer, Binary, Comparison, Constant, Expr, ExprKind, Ty};
+use crate::analysis::{Analyzer, Binary, Comparison, Constant, Expr, ExprKind, Ty, Unary};
 use crate::syntax::kinds as ast;
 
 impl<'a> Analyzer<'a> {
@@ -138,12 +138,11 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Applies `-` or `~` to a number.
-    pub(super) fn negate(&mut self, op: crate::analysis::Unary, operand: Expr<'a>) -> Expr<'a> {
+    pub(super) fn negate(&mut self, op: Unary, operand: Expr<'a>) -> Expr<'a> {
         let ty = operand.ty;
         match self.constant(operand) {
             Some(Constant::Integer(number)) => {
-                let number =
-                    if op == crate::analysis::Unary::Negate { number.wrapping_neg() } else { !number };
+                let number = if op == Unary::Negate { number.wrapping_neg() } else { !number };
                 self.integer(ty.integer().map_or(number, |integer| integer.wrap(number)), ty)
             }
             Some(Constant::Float(bits)) => self.float(-f64::from_bits(bits), ty),

@@ -4,7 +4,7 @@ use super::selection::Access;
 use super::{Defaults, Meaning, PropertyUse};
 use crate::analysis::calls::Call;
 use crate::analysis::declarations::TemplateArgument;
-use crate::analysis::{Analyzer, Constant, Expr, ExprKind, Symbol, Ty, TyKind};
+use crate::analysis::{Analyzer, Binary, Constant, Expr, ExprKind, Symbol, Ty, TyKind};
 use crate::syntax::kinds as ast;
 
 impl<'a> Analyzer<'a> {
@@ -81,7 +81,7 @@ impl<'a> Analyzer<'a> {
             }
             (TyKind::Address(target), &[index]) => {
                 let index = self.as_index(index);
-                let address = self.make(ExprKind::Binary(crate::analysis::Binary::Add, base, index), base.ty);
+                let address = self.make(ExprKind::Binary(Binary::Add, base, index), base.ty);
                 self.make(ExprKind::Dereference(address), target)
             }
             (TyKind::Tuple(elements), &[index]) => {

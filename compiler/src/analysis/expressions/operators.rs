@@ -1,6 +1,7 @@
 //! Operators: their built-in meanings, and the functions that overload them.
 
 use super::{Defaults, Meaning, Rank};
+use crate::analysis::calls::Call;
 use crate::analysis::{Analyzer, Binary, Comparison, Def, Expr, ExprKind, Ty, TyKind, Unary};
 use crate::syntax::kinds as ast;
 
@@ -162,7 +163,7 @@ impl<'a> Analyzer<'a> {
         for operand in operands {
             self.associated_functions(operand.ty, function, &mut candidates);
         }
-        let call = crate::analysis::calls::Call { worst, ..self.call_of(function, &candidates, operands) };
+        let call = Call { worst, ..self.call_of(function, &candidates, operands) };
         match self.choose_overload(&call, None) {
             Ok(choice) => Some(self.finish_call(&call, &choice)),
             Err(failure) if failure.is_ambiguity() => Some(self.report_failure(&call, failure)),

@@ -1,36 +1,31 @@
 //! Expressions that name types.
 
 use super::Meaning;
-use crate::analysis::{Analyzer, Builtin, Constant, Qualifier, Ty, TyKind};
+use crate::analysis::context::Context;
+use crate::analysis::{Analyzer, Arity, Builtin, Constant, Def, Qualifier, Ty, TyKind};
 use crate::syntax::kinds as ast;
 
 impl<'a> Analyzer<'a> {
     pub(in crate::analysis) fn resolve_type(&mut self, node: ast::Expr<'a>) -> Ty<'a> {
-        // A variable or member may be named like a type, as in `let Color:Color`, and must not hide it here.
-        let scope = self.context.scope.take();
-        let bare_enum = self.context.bare_enum.take();
-        let is_name = matches!(node, ast::Expr::Name(_));
-        if !is_name {
-            self.context.scope.clone_from(&scope);
-        }
         let meaning = match node {
             ast::Expr::Name(name) => self.at(node, |this| this.look_up_type(name.name())),
             _ => self.meaning(node, None),
         };
-        (self.context.scope, self.context.bare_enum) = (scope, bare_enum);
         self.at(node, |this| this.as_type(meaning))
     }
 
-    /// Looks `name` up past any variable or property of that name that the innermost type has.
+    /// A local, a field or a property may be named like its type, as in `let Color:Color`, and does not hide it.
     fn look_up_type(&mut self, name: &'a str) -> Meaning<'a> {
         let here = self.context.def;
-        let owner = here.outward().find(|def| def.is_type());
-        let is_data =
+        let mut has_data =
             |owner| self.members(owner).named(name).iter().any(|it| it.is_variable() || it.is_property());
-        self.context.def = owner.filter(|&owner| { is_data }(owner)).map_or(here, |owner| owner.owner());
-        let meaning = self.look_up(name);
-        self.context.def = here;
-        meaning
+        let def = here
+            .outward()
+            .find(|def| def.is_type())
+            .filter(|&owner| has_data(owner))
+            .map_or(here, Def::owner);
+        let context = Context { def, scope: None, bare_enum: None, ..self.context.clone() };
+        self.in_context(context, |this| this.look_up(name))
     }
 
     pub(in crate::analysis) fn as_type(&mut self, meaning: Meaning<'a>) -> Ty<'a> {
@@ -73,7 +68,7 @@ impl<'a> Analyzer<'a> {
                 let parameters = self.parameters(signature.parameters());
                 let result = signature.result().map_or(Ty::VOID, |result| self.resolve_type(result));
                 if let [only] = parameters[..]
-                    && only.arity == crate::analysis::Arity::Pack
+                    && only.arity == Arity::Pack
                 {
                     return self.library_instance("tart.core.Function", &[result, only.ty]);
                 }

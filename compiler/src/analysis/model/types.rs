@@ -1,6 +1,6 @@
 //! Types. They are interned, so equal types are one pointer.
 
-use super::{Constant, Def};
+use super::{Constant, Def, Naming};
 use crate::analysis::Analyzer;
 
 /// A type, with the qualifier that it was written with. Equality ignores the qualifier, as layout,
@@ -377,7 +377,7 @@ impl<'a> Analyzer<'a> {
         let types: Vec<Ty<'a>> = types.into_iter().collect();
         let qualifier = types.iter().map(|ty| ty.qualifier).find(|&it| it != Qualifier::Plain);
         let mut all: Vec<Ty<'a>> = types.iter().flat_map(|ty| ty.members()).map(Ty::plain).collect();
-        all.sort_by_cached_key(|&ty| (ty != Ty::VOID, ty != Ty::NULL, ty.name(super::Naming::Unique)));
+        all.sort_by_cached_key(|&ty| (ty != Ty::VOID, ty != Ty::NULL, ty.name(Naming::Unique)));
         all.dedup();
         let mut members = all.clone();
         members.retain(|&member| {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::expressions::{Defaults, Usage};
-use crate::analysis::{Analyzer, Case, Constant, Expr, ExprKind, Ty};
+use crate::analysis::{Analyzer, Case, Constant, Expr, ExprKind, Site, Ty};
 use crate::syntax::kinds as ast;
 
 impl<'a> Usage<'a> {
@@ -155,7 +155,7 @@ impl<'a> Analyzer<'a> {
         &mut self,
         label: ast::Expr<'a>,
         ty: Ty<'a>,
-        seen: &mut FxHashMap<Constant<'a>, crate::analysis::Site<'a>>,
+        seen: &mut FxHashMap<Constant<'a>, Site<'a>>,
     ) -> Option<Constant<'a>> {
         let constant = self.with_bare_enum(Some(ty), |this| this.constant_of_type(label, ty))?;
         self.at(label, |this| match seen.insert(constant, this.context.site) {

@@ -4,7 +4,7 @@ use super::Lowering;
 use super::function::FunctionLowering;
 use super::places::Val;
 use crate::analysis::{Case, Constant, Def, Expr, ExprKind, Label, Local, Ty, Unary};
-use crate::flow::{Block, Place, Scope, Values};
+use crate::flow::{Block, Place, Position, Scope, Value, Values};
 
 /// Where several paths meet, each with a value of one type.
 #[derive(Clone)]
@@ -54,7 +54,7 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
     /// Emits glue that a debugger should not stop at, such as the jump over an `else`.
     fn without_line(&mut self, work: impl FnOnce(&mut Self)) {
         let outer = self.builder.position();
-        self.builder.set_position(crate::flow::Position { line: 0, column: 0, ..outer });
+        self.builder.set_position(Position { line: 0, column: 0, ..outer });
         work(self);
         self.builder.set_position(outer);
     }
@@ -247,7 +247,7 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
         &mut self,
         body: impl FnOnce(&mut Self),
         completed: Expr<'a>,
-        failed: impl FnOnce(&mut Self, crate::flow::Value),
+        failed: impl FnOnce(&mut Self, Value),
     ) -> Val {
         let outer = self.builder.handler();
         let (handler, thrown) = self.builder.handler_block();

@@ -8,7 +8,10 @@ use super::closures::{Captures, Survey};
 use super::control::Region;
 use super::places::{Home, Val};
 use crate::analysis::{Body, Def, DefKind, Known, Local, Site, Synthesized, Ty};
-use crate::flow::{Base, Builder, Linkage, Name, Place, Position, Storage, Symbol, Type, Value, Variable};
+use crate::flow::abi::HEADER_SIZE;
+use crate::flow::{
+    Base, Builder, Function, Linkage, Name, Place, Position, Storage, Symbol, Type, Value, Variable,
+};
 
 /// What a function shares with the closures in it.
 pub(super) struct Family<'a> {
@@ -97,7 +100,7 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
         body: &'a Body<'a>,
         (symbol, name, position): (Symbol, Name, Position),
         captures: Option<&Captures<'a>>,
-    ) -> crate::flow::Function {
+    ) -> Function {
         let receiver = body.receiver.map(|receiver| receiver.ty).or(captures.map(|_| Ty::NULL));
         let types: Vec<_> = body.parameters.iter().map(|parameter| parameter.ty).collect();
         let (parameters, results) = unit.scalars_of_call(receiver, &types, body.result);
@@ -186,7 +189,7 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
     pub fn declare(&mut self, local: Local<'a>, value: Val, is_parameter: bool) {
         let home = if self.family.shared.contains(&local) {
             let cell = self.new_cell(local.ty, value);
-            let variable = self.variable(local, is_parameter, Storage::Behind(crate::flow::abi::HEADER_SIZE));
+            let variable = self.variable(local, is_parameter, Storage::Behind(HEADER_SIZE));
             let slot = self.builder.declare(8, 8, &[0], variable);
             self.builder.store(slot, cell);
             Home::Cell(slot)

@@ -24,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use start::{LinkedModule, start_unit};
 use tatin_formats::tree::View;
 
-use super::{DebugType, File, Position, SourceFile, Symbol, Unit};
+use super::{DebugType, File, Linkage, Position, SourceFile, Symbol, Unit};
 use crate::analysis::{Analyzer, Body, Def, DefKind, Known, Site, Synthesized, Ty};
 use crate::modules::Module;
 use crate::syntax::kinds as ast;
@@ -167,7 +167,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
         let has_code = self.analyzer.has_body(function) && !function.owner().is_protocol();
         let symbol = has_code.then(|| self.define_own(function))?;
         if let Some(name) = self.analyzer.attribute_symbol(function, Known::LinkageName) {
-            self.define_c_entry(function, name, super::Linkage::Exported);
+            self.define_c_entry(function, name, Linkage::Exported);
         }
         Some(symbol)
     }

@@ -148,7 +148,7 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
     pub fn scaled(&mut self, count: Value, ty: Ty<'a>) -> Value {
         let (op, operand) = match self.unit.layout(ty).size {
             // An address of `void` steps by bytes.
-            0 | 1 if ty == Ty::VOID => return count,
+            _ if ty == Ty::VOID => return count,
             1 => return count,
             size if size.is_power_of_two() => (Binary::ShiftLeft, size.ilog2()),
             size => (Binary::Multiply, size),

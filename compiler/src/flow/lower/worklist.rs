@@ -7,6 +7,7 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
+use tatin_formats::tree::View;
 
 use super::Lowering;
 use crate::analysis::{Def, DefKind, Known, Naming, Synthesized, Ty};
@@ -228,7 +229,6 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn copy_for_inlining(&mut self, function: Def<'a>) {
-        use tatin_formats::tree::View;
         let is_small = function
             .block()
             .is_some_and(|block| block.node().descendants().nth(LARGEST_INLINED_BODY).is_none());
