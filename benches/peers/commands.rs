@@ -156,7 +156,7 @@ fn on_kernel(kernel: &str) -> Result<()> {
         "one struct's layout",
         10,
         &["types", kernel, "task_struct"],
-        &["pahole", "-C", "task_struct", kernel],
+        &["pahole", "--format_path=dwarf", "-C", "task_struct", kernel],
         |ours, theirs| ours.split(' ').nth(2).is_some_and(|size| theirs.contains(&format!("size: {size},"))),
     )?;
     compare(

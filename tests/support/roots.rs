@@ -15,13 +15,18 @@ pub fn functions_with_errors(binary: &Binary) -> Vec<u64> {
 /// mentions it again or another safepoint lists it. This reads the text of the listing, so as to share
 /// nothing with the analysis under test.
 pub fn is_needed(binary: &Binary, safepoint: &Safepoint, place: Place) -> bool {
-    let function = binary.function_at(safepoint.owner()).unwrap();
+    let function = binary.function_at(safepoint.owner()).expect("a sound program");
     let (cfg, code, safepoints) =
         (binary.cfg(function), binary.disassemble(function, Syntax::Intel), binary.safepoints(function));
     // How far `rsp` is below the frame's top: by the unwind rule, or else by the table's fixed size.
     let depth = |address: u64| {
-        let rule = binary.unwind_row_at(address).unwrap().frame_address.unwrap();
-        if rule.register == Register::RSP { rule.offset } else { safepoint.frame_size.unwrap() as i64 }
+        let rule =
+            binary.unwind_row_at(address).expect("a sound program").frame_address.expect("a sound program");
+        if rule.register == Register::RSP {
+            rule.offset
+        } else {
+            safepoint.frame_size.expect("a sound program") as i64
+        }
     };
     let fixed = |place: Place, address: u64| match place {
         Place::Memory(slot) => {
@@ -30,11 +35,12 @@ pub fn is_needed(binary: &Binary, safepoint: &Safepoint, place: Place) -> bool {
         Place::Register(register) => Err(register),
     };
     let wanted = fixed(place, safepoint.call_address());
-    let index_at =
-        |address: u64| code.iter().position(|instruction| instruction.range().contains(&address)).unwrap();
+    let index_at = |address: u64| {
+        code.iter().position(|instruction| instruction.range().contains(&address)).expect("a sound program")
+    };
     let (mut pending, mut seen) = (vec![index_at(safepoint.call_address())], Vec::new());
     while let Some(index) = pending.pop() {
-        let block = cfg.block_at(code[index].address).unwrap();
+        let block = cfg.block_at(code[index].address).expect("a sound program");
         let heads = cfg.edges_from(block).iter().map(|edge| index_at(cfg.blocks[edge.to].address));
         let is_last = code[index].range().end == cfg.blocks[block].range().end;
         for next in if is_last { heads.collect() } else { vec![index + 1] } {

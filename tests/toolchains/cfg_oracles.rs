@@ -188,12 +188,12 @@ fn with_block_table(assembly: &str) -> String {
         let number =
             line.strip_prefix("# BLOCK ").and_then(|rest| rest.split([',', ' ']).next()?.parse().ok());
         if let Some(ended) = open.take_if(|_| number.is_some() || line == "\t.cfi_endproc") {
-            writeln!(code, ".Lend{function}_{ended}:").unwrap();
+            writeln!(code, ".Lend{function}_{ended}:").expect("a string takes any text");
         }
         function += usize::from(line.ends_with("@function") && !line.contains(".cold"));
-        writeln!(code, "{line}").unwrap();
+        writeln!(code, "{line}").expect("a string takes any text");
         if let Some(number) = number {
-            writeln!(code, ".Lstart{function}_{number}:").unwrap();
+            writeln!(code, ".Lstart{function}_{number}:").expect("a string takes any text");
             open = Some(number);
         }
         if let (Some(list), Some(number)) = (line.strip_prefix("# SUCC:"), open) {
@@ -203,8 +203,10 @@ fn with_block_table(assembly: &str) -> String {
                 ".quad {function}, {number}, .Lstart{function}_{number}, .Lend{function}_{number}, {}",
                 successors.len()
             )
-            .unwrap();
-            successors.iter().for_each(|successor| writeln!(table, ".quad {successor}").unwrap());
+            .expect("a string takes any text");
+            successors
+                .iter()
+                .for_each(|successor| writeln!(table, ".quad {successor}").expect("a string takes any text"));
         }
     }
     code + &table

@@ -19,14 +19,26 @@ fn on_stack(offset: i64) -> Place {
 /// Each record of `llvm-readobj --stackmap`: its offset in its function, its deopt count and its roots.
 fn llvm_records(dump: &str) -> Vec<(u64, usize, BTreeSet<Place>)> {
     let record = |text: &str| {
-        let offset = text.lines().next().unwrap().rsplit(' ').next().unwrap().parse().unwrap();
+        let offset = text
+            .lines()
+            .next()
+            .expect("a well-formed listing")
+            .rsplit(' ')
+            .next()
+            .expect("a well-formed listing")
+            .parse()
+            .expect("a well-formed listing");
         let locations: Vec<&str> = text
             .lines()
             .filter_map(|line| {
                 Some(line.trim().strip_prefix('#')?.split_once(": ")?.1.split(", size").next()?)
             })
             .collect();
-        let deopt: usize = locations[2].strip_prefix("Constant ").unwrap().parse().unwrap();
+        let deopt: usize = locations[2]
+            .strip_prefix("Constant ")
+            .expect("a well-formed listing")
+            .parse()
+            .expect("a well-formed listing");
         let place = |text: &&str| {
             let numbers: Vec<i64> =
                 text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect();
@@ -150,7 +162,11 @@ fn go_calls(binary: &Binary, name: &str) -> Option<BTreeMap<u64, BTreeSet<Place>
         binary.functions().iter().find(|function| function.symbol().is_some_and(|symbol| symbol == name))?;
     let instructions = binary.disassemble(function, Default::default());
     let call = |end| {
-        instructions.iter().find(|instruction| instruction.range().end == end).unwrap().address
+        instructions
+            .iter()
+            .find(|instruction| instruction.range().end == end)
+            .expect("a well-formed listing")
+            .address
             - function.address
     };
     Some(
@@ -207,11 +223,18 @@ fn ocaml_listing(assembly: &str) -> BTreeMap<String, (u64, BTreeSet<Place>)> {
             }
         };
         (
-            text.lines().next().unwrap().to_owned(),
+            text.lines().next().expect("a well-formed listing").to_owned(),
             (words[0] as u64 & !3, words[2..].iter().map(place).collect()),
         )
     };
-    assembly.split_once("frametable:").unwrap().1.split("\t.quad\t").skip(2).map(descriptor).collect()
+    assembly
+        .split_once("frametable:")
+        .expect("a well-formed listing")
+        .1
+        .split("\t.quad\t")
+        .skip(2)
+        .map(descriptor)
+        .collect()
 }
 
 #[test]

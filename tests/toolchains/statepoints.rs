@@ -26,7 +26,7 @@ pub fn compiled(flags: &str) -> Workshop {
 fn without_root(binary: &Binary, file: &[u8], record: usize, place: Place) -> Vec<u8> {
     let start = binary.sections_named(".llvm_stackmaps")[0].0.offset as usize;
     let id = 0xabcd_ef00u64.to_le_bytes();
-    let at = (start..).step_by(8).filter(|&at| file[at..].starts_with(&id)).nth(record).unwrap();
+    let at = (start..).step_by(8).filter(|&at| file[at..].starts_with(&id)).nth(record).expect("the record");
     let mut changed = file.to_vec();
     for location in changed[at + 16..].chunks_mut(12).take(file[at + 14].into()) {
         let kind = if place.offset().is_some() { 3 } else { 1 };

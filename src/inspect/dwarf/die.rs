@@ -158,7 +158,7 @@ impl<'a> Die<'a> {
         let Some(high) = self.attribute(gimli::DW_AT_high_pc) else { return Some(Vec::new()) };
         let start = self.unit.address(self.attribute(gimli::DW_AT_low_pc)?)?;
         let end = self.unit.address(high).or_else(|| Some(start.saturating_add(high.udata_value()?)))?;
-        Some(Vec::from([start..end]))
+        Some(std::iter::once(start..end).collect())
     }
 
     /// This entry and everything under it, parents before children.

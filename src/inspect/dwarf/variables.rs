@@ -117,7 +117,12 @@ struct FrameBase(Vec<LocationRange>);
 
 impl FrameBase {
     fn of(function: Die<'_>) -> FrameBase {
-        FrameBase(locations(function, gimli::DW_AT_frame_base, &[0..u64::MAX], &FrameBase(Vec::new())))
+        FrameBase(locations(
+            function,
+            gimli::DW_AT_frame_base,
+            std::slice::from_ref(&(0..u64::MAX)),
+            &FrameBase(Vec::new()),
+        ))
     }
 }
 

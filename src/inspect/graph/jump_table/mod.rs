@@ -130,7 +130,8 @@ fn read_table(body: &Body<'_>, table: &Table, boundaries: &[u64]) -> Option<Vec<
         if is_function && cases.is_empty() && table.width == 8 && !is_gap {
             return None;
         }
-        if !is_gap && !(is_function && table.count.is_some()) {
+        let is_tail_call = is_function && table.count.is_some();
+        if !is_gap && !is_tail_call {
             break;
         }
     }
