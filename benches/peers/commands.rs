@@ -152,13 +152,13 @@ fn on_kernel(kernel: &str) -> Result<()> {
         &gdb,
         |ours, theirs| ours.contains(&start) && theirs.contains(&start),
     )?;
-    compare(
-        "one struct's layout",
-        10,
-        &["types", kernel, "task_struct"],
-        &["pahole", "--format_path=dwarf", "-C", "task_struct", kernel],
-        |ours, theirs| ours.split(' ').nth(2).is_some_and(|size| theirs.contains(&format!("size: {size},"))),
-    )?;
+    // pahole stops at the first definition, and `task_struct` is in the very first unit.
+    for name in ["tcp_sock", "task_struct"] {
+        let pahole = ["pahole", "--format_path=dwarf", "-C", name, kernel];
+        compare(&format!("layout of {name}"), 10, &["types", kernel, name], &pahole, |ours, theirs| {
+            ours.split(' ').nth(2).is_some_and(|size| theirs.contains(&format!("size: {size},")))
+        })?;
+    }
     compare(
         "address to inline frames",
         2,
