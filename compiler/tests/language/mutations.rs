@@ -1,12 +1,12 @@
 //! No input makes the compiler panic, or produce a graph that its verifier refuses.
 //!
-//! Each case is a rule's test with a few tokens changed. `TATIN_MUTATIONS=N` runs more of them.
+//! Each case is a rule's test with a few tokens changed. `TATIN_MUTATIONS=N` runs N of them, and seeds them.
 
 use std::panic::catch_unwind;
 
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
-use proptest::test_runner::TestRunner;
+use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
 use tatin_compiler::driver::{self, Options};
 
 use crate::support::{Project, options, rendered};
@@ -89,11 +89,12 @@ fn mutate(text: &str, choose: &mut impl FnMut(usize) -> usize) -> String {
 
 #[test]
 fn mutated_programs_are_compiled_or_refused() {
-    let count = std::env::var("TATIN_MUTATIONS").map_or(40, |count| count.parse().unwrap());
+    let count: usize = std::env::var("TATIN_MUTATIONS").map_or(40, |count| count.parse().unwrap());
     let mut sources = [crate::sources_in("rules"), crate::sources_in("errors")].concat();
     sources.retain(|path| !path.ends_with("Runaway.tart"));
     sources.sort();
-    let mut runner = TestRunner::deterministic();
+    let seed = TestRng::from_seed(RngAlgorithm::XorShift, &(count as u128 + 1).to_le_bytes());
+    let mut runner = TestRunner::new_with_rng(Default::default(), seed);
     let mut choose = |below: usize| (0..below).new_tree(&mut runner).unwrap().current();
     let project = Project::new(&[]);
     let mut faults = Vec::new();

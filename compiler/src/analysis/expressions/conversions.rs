@@ -1,6 +1,6 @@
 //! Implicit conversions: whether there is one, how good it is, and its code.
 
-use super::{Defaults, Open};
+use super::Open;
 use crate::analysis::calls::Call;
 use crate::analysis::{Analyzer, Constant, Expr, ExprData, ExprKind, Qualifier, Ty, TyKind};
 
@@ -231,8 +231,9 @@ impl<'a> Analyzer<'a> {
         }
         self.at_site(value.site, |this| match this.plan(value, to, Rank::Coerced) {
             Some((_, step)) => this.apply(step, value, to),
-            // An open expression knows best which of its parts is at fault.
+            // An open expression, or a tuple, knows best which of its parts is at fault.
             None if value.ty == Ty::OPEN => this.close(value, to),
+            None if is_tuple_literal_for(value, to) => this.apply(Step::EachElement, value, to),
             None => this.mismatch(value, to),
         })
     }
@@ -321,11 +322,7 @@ impl<'a> Analyzer<'a> {
     pub(super) fn mismatch(&mut self, value: Expr<'a>, to: Ty<'a>) -> Expr<'a> {
         let message = self.describe_mismatch(value, to);
         let error = self.diagnostic(message);
-        let from = if self.is_open(value) && value.ty != Ty::UNSIZED {
-            self.settle(value, Defaults::Variable).ty
-        } else {
-            value.ty
-        };
+        let from = value.ty;
         let fitting = to
             .union()
             .unwrap_or_default()
@@ -349,4 +346,11 @@ impl<'a> Analyzer<'a> {
             _ => error,
         })
     }
+}
+
+fn is_tuple_literal_for(value: Expr<'_>, to: Ty<'_>) -> bool {
+    matches!(
+        (value.kind, value.ty.kind(), to.kind()),
+        (ExprKind::Aggregate(_), TyKind::Tuple(elements), TyKind::Tuple(targets)) if elements.len() == targets.len()
+    )
 }
