@@ -127,6 +127,7 @@ fn faults_in_a_table_are_caught() {
 #[test]
 fn our_roots_have_names_and_our_stages_print() {
     let shop = sample("shapes", "--stages");
+    assert_eq!(shop.json("info program")["languages"][0], "Tart");
     let roots = shop.json("roots program main");
     assert!(
         items(&roots["safepoints"])

@@ -65,10 +65,7 @@ impl Binary {
                     name: text(gimli::DW_AT_name),
                     folder: text(gimli::DW_AT_comp_dir),
                     producer: text(gimli::DW_AT_producer),
-                    language: root
-                        .unit
-                        .own_language()
-                        .map(|language| language.to_string().replace("DW_LANG_", "")),
+                    language: language_name(root.unit),
                     version: linked.data.encoding.version,
                     member: linked.file.elf.member.clone(),
                     code_size: outer
@@ -145,6 +142,15 @@ impl Binary {
         };
         debug.unit_ids().into_iter().filter_map(entry).collect()
     }
+}
+
+/// Tart has no code of its own in DWARF, and borrows that of C++ so that debuggers can print it.
+fn language_name(unit: Unit<'_>) -> Option<String> {
+    Some(match unit.own_language()? {
+        _ if unit.is_tart() => "Tart".to_owned(),
+        gimli::DW_LANG_Mips_Assembler => "assembly".to_owned(),
+        language => language.to_string().replace("DW_LANG_", "").replace("_plus_plus", "++").replace('_', ""),
+    })
 }
 
 fn describe<'a>(die: Die<'a>, name: gimli::DwAt, value: Value<'a>) -> Attribute {
