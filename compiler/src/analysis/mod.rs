@@ -69,6 +69,8 @@ pub struct Analyzer<'a> {
     ancestors: FxHashMap<Def<'a>, &'a [Def<'a>]>,
     /// How many types are having their bases resolved. Until none is, a list of ancestors may be short.
     unfinished_bases: usize,
+    /// The instances whose bounds are being checked. A bound may name its own instance: `N[%T <: N[T]]`.
+    checking_bounds: Vec<Def<'a>>,
     vtables: FxHashMap<Def<'a>, Rc<Vtable<'a>>>,
     receivers: FxHashMap<Def<'a>, Local<'a>>,
     rewritten: FxHashMap<Node<'a>, Option<Node<'a>>>,
@@ -107,6 +109,7 @@ impl<'a> Analyzer<'a> {
             accessors: FxHashMap::default(),
             ancestors: FxHashMap::default(),
             unfinished_bases: 0,
+            checking_bounds: Vec::new(),
             vtables: FxHashMap::default(),
             receivers: FxHashMap::default(),
             rewritten: FxHashMap::default(),

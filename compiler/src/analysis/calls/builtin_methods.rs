@@ -20,6 +20,23 @@ impl<'a> Analyzer<'a> {
         }
     }
 
+    /// A closure that calls a built-in method. That of `parse` takes no radix.
+    pub(in crate::analysis) fn builtin_method_value(
+        &mut self,
+        ty: Ty<'a>,
+        receiver: Option<Expr<'a>>,
+        name: &'a str,
+    ) -> Expr<'a> {
+        let (types, result) =
+            self.builtin_method_signature(ty, name).unwrap_or_else(|| (vec![self.string_type()], ty));
+        let mut steps = Vec::new();
+        let receiver = receiver.map(|receiver| self.temporary(receiver, &mut steps));
+        let closure = self.forwarding_closure(result, &types, |this, arguments| {
+            this.call_builtin_method(ty, receiver, name, arguments)
+        });
+        self.sequence(steps, closure)
+    }
+
     pub(super) fn call_builtin_method(
         &mut self,
         ty: Ty<'a>,

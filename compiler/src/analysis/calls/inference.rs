@@ -155,6 +155,7 @@ impl<'a> Analyzer<'a> {
                 });
             }
             _ if self.is_open(value) && actual != Ty::UNSIZED => {
+                self.match_written_types(pattern, value, bindings);
                 open.push((pattern, value));
                 true
             }
@@ -196,6 +197,19 @@ impl<'a> Analyzer<'a> {
         }
     }
 
+    /// The types that an open closure does write are as firm as those of any argument.
+    fn match_written_types(&mut self, pattern: Ty<'a>, value: Expr<'a>, bindings: &mut Bindings<'a>) {
+        let callable = pattern.members().into_iter().find_map(Ty::as_function);
+        if let (ExprKind::Open(Open::Closure(_, written, _)), Some((result, parameters))) =
+            (value.kind, callable)
+        {
+            let pairs = parameters.into_iter().zip(written.parameters.iter().map(|parameter| parameter.ty));
+            for (pattern, ty) in pairs.chain([(result, written.result)]).filter(|&(_, ty)| ty != Ty::OPEN) {
+                self.try_match(pattern, ty, bindings);
+            }
+        }
+    }
+
     fn match_open(
         &mut self,
         pattern: Ty<'a>,
@@ -215,15 +229,7 @@ impl<'a> Analyzer<'a> {
         }
         let callable = pattern.members().into_iter().find_map(Ty::as_function);
         match (value.kind, callable) {
-            (ExprKind::Open(Open::Closure(_, written, _)), Some((result, parameters))) => {
-                let written_types = written.parameters.iter().map(|parameter| parameter.ty);
-                for (pattern, ty) in
-                    parameters.into_iter().zip(written_types).chain([(result, written.result)])
-                {
-                    if ty != Ty::OPEN {
-                        self.try_match(pattern, ty, bindings);
-                    }
-                }
+            (ExprKind::Open(Open::Closure(_, written, _)), Some((result, _))) => {
                 if written.result == Ty::OPEN && !bindings.determine(result) {
                     self.try_match(result, Ty::VOID, bindings);
                 }

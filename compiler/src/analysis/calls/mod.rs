@@ -93,9 +93,8 @@ impl<'a> Analyzer<'a> {
         }
         let mut candidates = overloads.candidates.to_vec();
         for argument in arguments {
-            let is_call = matches!(argument.value.kind, ExprKind::Open(Open::Call(_)));
-            let ty = if is_call { self.default_type(argument.value, Defaults::Template) } else { None };
-            self.associated_functions(ty.unwrap_or(argument.value.ty), name, &mut candidates);
+            let ty = self.likely_type(argument.value);
+            self.associated_functions(ty, name, &mut candidates);
         }
         if candidates.is_empty() {
             return self.at_callee(|this| this.misused(callee, "a function"));
@@ -352,7 +351,7 @@ impl<'a> Analyzer<'a> {
         let origin = self.origin_here(function);
         if origin.depth > 1
             && std::iter::successors(origin.outer, |it| it.outer)
-                .any(|it| it.def == function && it.site.node == origin.site.node)
+                .any(|it| it.def == function && it.site.node.span() == origin.site.node.span())
         {
             return Some(self.error(format!("a default argument of `{function}` needs itself")));
         }

@@ -1,7 +1,7 @@
 //! Choosing among overloads, and saying why each lost when none can be called.
 
 use crate::analysis::calls::Call;
-use crate::analysis::expressions::{Defaults, Rank};
+use crate::analysis::expressions::Rank;
 use crate::analysis::{Analyzer, Arity, Def, Expr, Naming, Signature, Ty};
 
 /// How many candidates an error lists.
@@ -194,11 +194,7 @@ impl<'a> Analyzer<'a> {
         }
         let described = call.arguments.iter().map(|argument| {
             let keyword = argument.keyword.map(|keyword| format!("{keyword} = ")).unwrap_or_default();
-            let ty = match argument.value.ty == Ty::OPEN {
-                true => self.default_type(argument.value, Defaults::Template),
-                false => None,
-            };
-            keyword + &ty.unwrap_or(argument.value.ty).name(Naming::Short)
+            keyword + &self.likely_type(argument.value).name(Naming::Short)
         });
         let arguments = described.collect::<Vec<_>>().join(", ");
         let mut error = self.diagnostic(format!("`{name}` cannot be called with `({arguments})`"));

@@ -2,11 +2,14 @@
 
 use std::cmp::Ordering;
 
+use tatin_formats::tree::{Node, View};
+
 use super::overloads::map_arguments;
 use super::{Call, Choice};
 use crate::analysis::declarations::Form;
 use crate::analysis::expressions::Rank;
 use crate::analysis::{Analyzer, Arity, Def, Ty, TyKind};
+use crate::syntax::kinds as ast;
 
 /// The parameter that takes one argument.
 #[derive(Clone, Copy)]
@@ -133,7 +136,17 @@ impl<'a> Analyzer<'a> {
             };
             let specialised = count(|form| matches!(form, Form::Exactly(_)));
             let bounded = count(|form| matches!(form, Form::Below(_) | Form::Above(_)));
-            (self.signature(pattern).parameters.len(), pattern.instance.is_some(), specialised, bounded)
+            let parameters = self.signature(pattern).parameters;
+            // In `A[int]`, a method that takes `int` goes before one that takes `T`.
+            let owner = choice.function.owner();
+            let is_variable =
+                |name| (0..owner.arguments().len()).any(|index| owner.parameter_name(index) == Some(name));
+            let written = parameters
+                .iter()
+                .flat_map(|parameter| parameter.node.children().take(1))
+                .flat_map(Node::descendants);
+            let inherited = written.filter_map(ast::Name::cast).filter(|it| is_variable(it.name())).count();
+            (parameters.len(), pattern.instance.is_some(), specialised, bounded, inherited)
         };
         key(one).cmp(&key(other)).then_with(|| {
             let instances =

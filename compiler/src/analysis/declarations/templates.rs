@@ -219,13 +219,21 @@ impl<'a> Analyzer<'a> {
             arguments.push(argument);
         }
         let instance = self.instantiate(template, &arguments).ok_or_else(too_large)?;
-        (0..arguments.len()).try_for_each(|index| self.check_argument(instance, index))?;
-        Ok(instance)
+        if self.checking_bounds.contains(&instance) {
+            return Ok(instance);
+        }
+        self.checking_bounds.push(instance);
+        let checked = (0..arguments.len()).try_for_each(|index| self.check_argument(instance, index));
+        self.checking_bounds.pop();
+        checked.map(|()| instance)
     }
 
     fn check_argument(&mut self, instance: Def<'a>, index: usize) -> Result<(), String> {
         let argument = instance.arguments()[index];
-        if argument.has_variables() || argument.has_error() {
+        // In `class M : N[M]`, what `M` derives from is not yet known.
+        let is_unfinished =
+            argument.composite().is_some_and(|def| matches!(self.bases.get(&def), Some(None)));
+        if argument.has_variables() || argument.has_error() || is_unfinished {
             return Ok(());
         }
         let name = instance.parameter_name(index).unwrap_or("_");
@@ -297,12 +305,18 @@ impl<'a> Analyzer<'a> {
 
     /// Whether `one` asks at least as much of each argument as `other`, and more of some.
     pub(in crate::analysis) fn is_narrower_template(&mut self, one: Def<'a>, other: Def<'a>) -> bool {
+        if one == other || self.checking_bounds.contains(&one) {
+            return false;
+        }
+        self.checking_bounds.extend([one, other]);
         let in_pattern = one.arguments().iter().any(|argument| argument.has_variables());
         let (one, other) = if in_pattern { (other, one) } else { (one, other) };
         let count = one.arguments().len().min(other.arguments().len());
         let mut asks_as_much =
             |one, other| (0..count).all(|index| self.asks_as_much((one, index), (other, index)));
-        asks_as_much(one, other) && !asks_as_much(other, one)
+        let is_narrower = asks_as_much(one, other) && !asks_as_much(other, one);
+        self.checking_bounds.truncate(self.checking_bounds.len() - 2);
+        is_narrower
     }
 
     /// Whether every argument that one parameter of an instance accepts, another does too.

@@ -68,6 +68,7 @@ impl<'a> Analyzer<'a> {
 
     /// The elements of `tuple`, which must have `count` of them.
     pub(in crate::analysis) fn unpacked(&mut self, tuple: Expr<'a>, count: usize) -> Vec<Expr<'a>> {
+        let tuple = self.unwrap_optional(tuple);
         match tuple.ty.kind() {
             TyKind::Tuple(elements) if elements.len() == count => return self.tuple_parts(tuple),
             _ if tuple.ty.has_error() => {}

@@ -3,7 +3,7 @@
 use tatin_formats::tree::View;
 
 use super::{Open, Rank};
-use crate::analysis::calls::Call;
+use crate::analysis::calls::{Argument, Call};
 use crate::analysis::context::Context;
 use crate::analysis::{Analyzer, Expr, ExprKind, Known, Local, Parameter, Signature, Ty, TyKind};
 use crate::syntax::kinds as ast;
@@ -146,17 +146,26 @@ impl<'a> Analyzer<'a> {
         }
         let mut steps = Vec::new();
         let receiver = overloads.receiver.map(|receiver| self.temporary(receiver, &mut steps));
-        let node = self.context.site.node;
-        let parameters = types.iter().map(|&ty| Parameter::plain(None, ty, node));
-        let signature = Signature { parameters: self.slice(&parameters.collect::<Vec<_>>()), result };
-        let closure = self.make_closure(&signature, |this, locals| {
-            let values: Vec<_> = locals.iter().map(|&local| this.read(local)).collect();
-            let call = this.resolve_call(
-                Call { receiver, arguments: this.positional(&values), ..*overloads },
-                Some(result),
-            );
-            this.return_value(call)
-        });
+        let call = |this: &mut Self, arguments| {
+            this.resolve_call(Call { receiver, arguments, ..*overloads }, Some(result))
+        };
+        let closure = self.forwarding_closure(result, &types, call);
         self.sequence(steps, closure)
+    }
+
+    /// A closure that returns what `call` makes of its arguments.
+    pub(in crate::analysis) fn forwarding_closure(
+        &mut self,
+        result: Ty<'a>,
+        types: &[Ty<'a>],
+        call: impl FnOnce(&mut Self, &'a [Argument<'a>]) -> Expr<'a>,
+    ) -> Expr<'a> {
+        let parameters: Vec<_> =
+            types.iter().map(|&ty| Parameter::plain(None, ty, self.context.site.node)).collect();
+        self.make_closure(&Signature { parameters: self.slice(&parameters), result }, |this, locals| {
+            let values: Vec<_> = locals.iter().map(|&local| this.read(local)).collect();
+            let value = call(this, this.positional(&values));
+            this.return_value(value)
+        })
     }
 }

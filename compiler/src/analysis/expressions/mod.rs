@@ -134,9 +134,7 @@ impl<'a> Analyzer<'a> {
                 let literal = self.intern(TyKind::TypeLiteral(ty.plain()));
                 self.default_value(literal)
             }
-            Meaning::BuiltinMethod(_, _, name) => {
-                self.error(format!("the built-in method `{name}` can only be called"))
-            }
+            Meaning::BuiltinMethod(ty, receiver, name) => self.builtin_method_value(ty, receiver, name),
             Meaning::Templates(_)
             | Meaning::BuiltinTemplate(_)
             | Meaning::Qualifier

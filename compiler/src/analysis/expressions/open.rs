@@ -175,6 +175,15 @@ impl<'a> Analyzer<'a> {
         }
     }
 
+    /// The type of `value`, or if it is open the one that it would have on its own.
+    pub(in crate::analysis) fn likely_type(&mut self, value: Expr<'a>) -> Ty<'a> {
+        if value.ty == Ty::OPEN {
+            self.default_type(value, Defaults::Template).unwrap_or(Ty::OPEN)
+        } else {
+            value.ty
+        }
+    }
+
     /// Finishes `value` where nothing asks for a type.
     pub(in crate::analysis) fn settle(&mut self, value: Expr<'a>, defaults: Defaults) -> Expr<'a> {
         if !self.is_open(value) || (value.ty == Ty::UNSIZED && defaults == Defaults::Unsized) {

@@ -88,6 +88,15 @@ impl<'a> Analyzer<'a> {
         left: Expr<'a>,
         right: Expr<'a>,
     ) -> Expr<'a> {
+        // An overload, like any function, can say what type an open operand is to have.
+        let is_open = left.ty == Ty::OPEN || right.ty == Ty::OPEN;
+        if is_open
+            && [left, right].iter().all(|operand| operand.ty != Ty::NULL && !operand.ty.has_error())
+            && [left, right].iter().any(|operand| !self.likely_type(operand).is_number())
+            && let Some(result) = self.overloaded_operator(operator, left, right, Rank::Weak)
+        {
+            return result;
+        }
         let left = self.beside(left, right);
         let right = self.beside(right, left);
         if left.ty.has_error() || right.ty.has_error() {
@@ -109,12 +118,8 @@ impl<'a> Analyzer<'a> {
         }
         // The built-in meaning, on enums and optionals, is better than any overload that needs a coercion.
         for worst in [Rank::Weak, Rank::Coerced] {
-            if let Some(result) = self.overloaded(operator.function, &[left, right], worst) {
+            if let Some(result) = self.overloaded_operator(operator, left, right, worst) {
                 return result;
-            }
-            if is_inequality && let Some(equal) = self.overloaded("infixEqual", &[left, right], worst) {
-                let equal = self.as_condition(equal);
-                return self.negation(equal);
             }
             if worst == Rank::Weak
                 && let Some(result) = self.builtin_operator(operator, left, right)
@@ -128,6 +133,22 @@ impl<'a> Analyzer<'a> {
             true => error.help("the operands need a type in common, and bitwise operators need integers; convert one, as in `double(n)`"),
             false => error.help(format!("declare `def {}(a:{}, b:{})` beside the type", operator.function, left.ty, right.ty)),
         })
+    }
+
+    fn overloaded_operator(
+        &mut self,
+        operator: Operator,
+        left: Expr<'a>,
+        right: Expr<'a>,
+        worst: Rank,
+    ) -> Option<Expr<'a>> {
+        let result = self.overloaded(operator.function, &[left, right], worst);
+        if result.is_some() || !matches!(operator.builtin, Builtin::Comparison(Comparison::NotEqual)) {
+            return result;
+        }
+        let equal = self.overloaded("infixEqual", &[left, right], worst)?;
+        let equal = self.as_condition(equal);
+        Some(self.negation(equal))
     }
 
     /// Settles an open operand, at the type of the other where that is a number.
@@ -161,7 +182,8 @@ impl<'a> Analyzer<'a> {
             _ => Vec::new(),
         };
         for operand in operands {
-            self.associated_functions(operand.ty, function, &mut candidates);
+            let ty = self.likely_type(operand);
+            self.associated_functions(ty, function, &mut candidates);
         }
         let call = Call { worst, ..self.call_of(function, &candidates, operands) };
         match self.choose_overload(&call, None) {

@@ -76,8 +76,14 @@ struct Description<'a> {
 
 /// Whether the module that declares `ty` has its one descriptor. Each unit has a copy of any other.
 fn has_a_home(ty: Ty<'_>) -> bool {
-    ty.composite().is_some_and(|def| !def.is_in_instance())
+    let is_common =
+        |element: Ty<'_>| element.is_string() || element.is_object() || COMMON_ELEMENTS.contains(&element);
+    ty.composite().is_some_and(|def| !def.is_in_instance()) || ty.array_element().is_some_and(is_common)
 }
+
+/// Nearly every module uses arrays of these, of `String` or of `Object`, so `Array`'s own module has their
+/// descriptors and tables.
+const COMMON_ELEMENTS: [Ty<'static>; 6] = [Ty::UINT8, Ty::CHAR, Ty::INT32, Ty::INT64, Ty::UINT64, Ty::DOUBLE];
 
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn descriptor(&mut self, ty: Ty<'a>) -> Symbol {
@@ -100,7 +106,9 @@ impl<'a> Lowering<'_, 'a> {
     /// The descriptor of a class that this unit allocates. With `-O` the unit gets a copy of another
     /// module's, and of the small methods in it, so that calls on the new object can be devirtualised.
     pub(super) fn allocated_descriptor(&mut self, ty: Ty<'a>) -> Symbol {
-        if let Some(class) = ty.composite().filter(|_| self.optimize && self.is_foreign(ty)) {
+        if let Some(class) =
+            ty.composite().filter(|class| self.optimize && self.is_foreign(ty) && !class.is_in_instance())
+        {
             let is_throwable = |base: &Def<'a>| base.library_name() == Some("tart.core.Throwable");
             if !self.analyzer.class_chain(class).iter().any(is_throwable) {
                 self.work.request(Job::Descriptor(ty));
@@ -111,6 +119,17 @@ impl<'a> Lowering<'_, 'a> {
 
     fn is_foreign(&self, ty: Ty<'a>) -> bool {
         has_a_home(ty) && ty.def().is_some_and(|def| !self.is_own(def.module))
+    }
+
+    pub(super) fn define_common_arrays(&mut self) {
+        if self.root.module.name == "tart.core.Array" {
+            for element in
+                [self.analyzer.string_type(), self.analyzer.object_type()].into_iter().chain(COMMON_ELEMENTS)
+            {
+                let array = self.analyzer.array_type(element);
+                self.descriptor(array);
+            }
+        }
     }
 
     pub(super) fn define_descriptor(&mut self, ty: Ty<'a>) {

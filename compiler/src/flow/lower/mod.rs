@@ -164,7 +164,9 @@ impl<'l, 'a> Lowering<'l, 'a> {
             let symbol = self.define_own(main);
             self.out.facts.entry_points.push(self.name_of(symbol));
         }
-        let has_code = self.analyzer.has_body(function) && !function.owner().is_protocol();
+        let has_code = self.analyzer.has_body(function)
+            && !function.owner().is_protocol()
+            && !worklist::is_shared(function);
         let symbol = has_code.then(|| self.define_own(function))?;
         if let Some(name) = self.analyzer.attribute_symbol(function, Known::LinkageName) {
             self.define_c_entry(function, name, Linkage::Exported);
@@ -179,6 +181,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
             let symbol = self.define_own(initializer);
             self.work.own_initializer = Some(self.name_of(symbol));
         }
+        self.define_common_arrays();
         let description = self.description(root);
         self.out.facts.description = description.map(|symbol| self.name_of(symbol));
     }

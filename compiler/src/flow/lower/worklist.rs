@@ -56,8 +56,13 @@ impl<'a> Worklist<'a> {
 }
 
 /// Whether each unit that uses `function` compiles it.
-fn is_shared(function: Def<'_>) -> bool {
-    function.is_in_instance() || matches!(function.kind, DefKind::Synthesized(Synthesized::EnumToString))
+pub(super) fn is_shared(function: Def<'_>) -> bool {
+    // The standard library marks a function so to keep what it calls out of the programs that do not call it.
+    let mut attributes = function.header.into_iter().flat_map(|header| header.attributes());
+    function.is_in_instance()
+        || matches!(function.kind, DefKind::Synthesized(Synthesized::EnumToString))
+        || (function.module.is_standard
+            && attributes.any(|it| it.value().node().text_field("name") == Some("Coalesce")))
 }
 
 impl<'a> Lowering<'_, 'a> {
