@@ -1,16 +1,17 @@
 //! How fast `tartc` compiles, beside clang and Go, on the same generated functions.
 
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use crate::measure::{best_of, milliseconds, output_of};
+use crate::measure::milliseconds;
+use crate::scratch::Scratch;
 
 /// Each function is ten lines.
 const FUNCTIONS: usize = 10_000;
 const FUNCTIONS_IN_A_FILE: usize = 100;
+const CLEAN_BUILD: &str = "$TARTC build Main.tart --no-cache -o tart.out";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Language {
@@ -77,40 +78,6 @@ fn write_programs(folder: &Path, count: usize) -> Result<()> {
     )?)
 }
 
-/// A scratch folder with a cache of its own.
-struct Bench(tempfile::TempDir);
-
-impl Bench {
-    fn new() -> Result<Self> {
-        Ok(Self(tempfile::tempdir()?))
-    }
-
-    fn write(&self, name: &str, text: impl AsRef<[u8]>) -> Result<()> {
-        Ok(std::fs::write(self.0.path().join(name), text)?)
-    }
-
-    fn sh(&self, script: &str) -> Result<String> {
-        let mut command = Command::new("sh");
-        command.args(["-ec", script]).current_dir(self.0.path());
-        output_of(
-            command
-                .env("TARTC", env!("CARGO_BIN_EXE_tartc"))
-                .env("XDG_CACHE_HOME", self.0.path().join("cache")),
-        )
-    }
-
-    fn time(&self, runs: usize, script: &str) -> Result<Duration> {
-        best_of(runs, || self.sh(script).map(drop))
-    }
-
-    /// The time and the peak memory, in MB, of a clean build of `Main.tart`.
-    fn clean_build(&self) -> Result<(Duration, u64)> {
-        let time =
-            self.time(3, "/usr/bin/time -f %M -o peak $TARTC build Main.tart --no-cache -o tart.out")?;
-        Ok((time, self.sh("cat peak")?.trim().parse::<u64>()? / 1024))
-    }
-}
-
 fn row(job: &str, ours: Duration, peer: &str, theirs: Duration) {
     println!(
         "{job:<44} {:>8.1} ms   {peer:<24} {:>8.1} ms {:>6.1}x",
@@ -120,7 +87,7 @@ fn row(job: &str, ours: Duration, peer: &str, theirs: Duration) {
     );
 }
 
-fn hello(bench: &Bench) -> Result<()> {
+fn hello(bench: &Scratch) -> Result<()> {
     bench.write("Hello.tart", "@EntryPoint def main { tart.io.Console.cout.writeLn(\"hello\"); }\n")?;
     bench.write("hello.c", "#include <stdio.h>\nint main(void) { puts(\"hello\"); }\n")?;
     let first = bench.time(3, "rm -rf cache; $TARTC run Hello.tart")?;
@@ -132,12 +99,12 @@ fn hello(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn builds(bench: &Bench) -> Result<()> {
-    write_programs(bench.0.path(), FUNCTIONS / 10)?;
+fn builds(bench: &Scratch) -> Result<()> {
+    write_programs(bench.path(), FUNCTIONS / 10)?;
     bench.sh("$TARTC check Main.tart")?;
-    let (small, small_peak) = bench.clean_build()?;
-    write_programs(bench.0.path(), FUNCTIONS)?;
-    let (clean, peak) = bench.clean_build()?;
+    let (small, small_peak) = bench.time_and_memory(3, CLEAN_BUILD)?;
+    write_programs(bench.path(), FUNCTIONS)?;
+    let (clean, peak) = bench.time_and_memory(3, CLEAN_BUILD)?;
     let clang =
         bench.time(3, "ls *.c | xargs -P \"$(nproc)\" -n 10 clang-22 -O0 -g -c; clang-22 *.o -o c.out")?;
     // A new comment makes Go compile the package again, and not its standard library.
@@ -152,13 +119,13 @@ fn builds(bench: &Bench) -> Result<()> {
     let edit = bench.time(5, "sed -i '2s/+ b/+ b + 0/' part7.tart; $TARTC build Main.tart -o tart.out")?;
     row("Build again after an edit to one body", edit, "the clean build", clean);
     println!(
-        "Ten times the lines take {:.1} times the time, and {peak} MB for {small_peak} MB",
+        "Ten times the lines take {:.1} times the time, and {peak:.0} MB for {small_peak:.0} MB",
         clean.div_duration_f64(small)
     );
     Ok(())
 }
 
-fn import(bench: &Bench) -> Result<()> {
+fn import(bench: &Scratch) -> Result<()> {
     let all = |language, prefix: &str| {
         (0..FUNCTIONS).map(|index| format!("{prefix}{}", function(language, index))).collect::<String>()
     };
@@ -200,7 +167,7 @@ fn import(bench: &Bench) -> Result<()> {
 }
 
 pub fn run() -> Result<()> {
-    let bench = Bench::new()?;
+    let bench = Scratch::new()?;
     hello(&bench)?;
     builds(&bench)?;
     import(&bench)

@@ -6,6 +6,8 @@ mod commands;
 mod compile;
 mod measure;
 mod programs;
+mod scaling;
+mod scratch;
 #[cfg(feature = "gui")]
 mod window;
 
@@ -15,6 +17,7 @@ const AREAS: &[Area] = &[
     ("compile", compile::run),
     ("programs", programs::run),
     ("commands", commands::run),
+    ("scaling", scaling::run),
     #[cfg(feature = "gui")]
     ("window", window::run),
 ];
