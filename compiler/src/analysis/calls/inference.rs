@@ -117,7 +117,11 @@ impl<'a> Analyzer<'a> {
         for (&variable, &given) in pattern.arguments().iter().zip(given) {
             let lower = bindings.lower(variable);
             let upper = bindings.upper.filter(|&(other, _)| other == variable).map(|(_, ty)| ty);
-            let only_constants = lower.iter().all(|value| value.ty == Ty::UNSIZED);
+            let is_flexible = |value: &Expr<'a>| {
+                value.ty == Ty::UNSIZED
+                    || matches!(value.kind, ExprKind::Constant(_) if value.ty == Ty::DOUBLE)
+            };
+            let only_constants = lower.iter().all(is_flexible);
             solved.push(match given.or(bindings.exact(variable)) {
                 Some(ty) => Some(ty),
                 None if lower.is_empty() => upper,
@@ -171,6 +175,17 @@ impl<'a> Analyzer<'a> {
                     }
                     _ => Ok(()),
                 };
+            }
+            (TyKind::Union(members), TyKind::Union(_))
+                if let Some(&member) =
+                    members.iter().find(|it| it.has_variables()).filter(|it| it.composite().is_some())
+                    && let [only] = actual
+                        .members()
+                        .into_iter()
+                        .filter(|it| !members.contains(it))
+                        .collect::<Vec<_>>()[..] =>
+            {
+                return self.match_argument(member, self.default_value(only), bindings, open);
             }
             (TyKind::Composite(wanted), _) => {
                 let present =
@@ -230,7 +245,9 @@ impl<'a> Analyzer<'a> {
         let callable = pattern.members().into_iter().find_map(Ty::as_function);
         match (value.kind, callable) {
             (ExprKind::Open(Open::Closure(_, written, _)), Some((result, _))) => {
-                if written.result == Ty::OPEN && !bindings.determine(result) {
+                let is_bounded =
+                    !bindings.lower(result).is_empty() || bindings.upper.is_some_and(|(it, _)| it == result);
+                if written.result == Ty::OPEN && !bindings.determine(result) && !is_bounded {
                     self.try_match(result, Ty::VOID, bindings);
                 }
                 Ok(())

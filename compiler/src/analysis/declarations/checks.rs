@@ -100,6 +100,11 @@ impl<'a> Analyzer<'a> {
         if def.has(Modifiers::MUTABLE) && !(def.is_variable() && def.needs_self()) {
             self.error("only an instance field can be `mutable`");
         }
+        if def.has(Modifiers::OVERRIDE) && def.is_template() {
+            self.warn(
+                "a template is never virtual, so this hides the base's method and does not override it",
+            );
+        }
         if def.has(Modifiers::OVERRIDE) && !def.owner().is_type() {
             self.error(format!("`{def}` is marked `override`, but overrides nothing"));
         }
@@ -112,6 +117,8 @@ impl<'a> Analyzer<'a> {
         }
         if def.is_variable() && def.needs_self() {
             self.error(format!("{} `{owner}` cannot have fields", owner.noun()));
+        } else if def.needs_self() && def.has(Modifiers::PRIVATE) {
+            self.error(format!("the members of {} `{owner}` are public", owner.noun()));
         } else if def.is_constructor() {
             self.error(format!("{} `{owner}` cannot have a constructor", owner.noun()));
         } else if def.needs_self() && def.is_template() && !def.is_macro() && owner.is_interface() {
