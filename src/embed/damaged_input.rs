@@ -1,6 +1,6 @@
 //! Feeds damaged trees and depfiles to their readers. Each must fail cleanly, or give a module that reads back.
 //!
-//! `PROPTEST_CASES` makes the run longer.
+//! `PROPTEST_CASES` and `TATIN_FUZZ_SEED` make a longer or a different run.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -28,7 +28,7 @@ static BINARY: LazyLock<Binary> = LazyLock::new(|| Binary::open(Path::new("/bin/
 
 /// `text` with some of its stretches put in place of others.
 fn damaged(text: &'static str) -> impl Strategy<Value = Vec<u8>> {
-    prop::collection::vec((any::<Index>(), 0..12usize, any::<Index>(), 0..12usize), 0..4).prop_map(
+    prop::collection::vec((any::<Index>(), 0..12usize, any::<Index>(), 0..12usize), 0..8).prop_map(
         move |edits| {
             edits.into_iter().fold(text.as_bytes().to_vec(), |mut bytes, (to, removed, from, added)| {
                 let to = to.index(bytes.len());
@@ -49,8 +49,12 @@ fn reads_back(root: OpenNode) {
     assert_eq!(module::read_section(&record).next(), Some(Ok(module)));
 }
 
+fn seed() -> u64 {
+    std::env::var("TATIN_FUZZ_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
+
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(seed()), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn a_json_tree(bytes in damaged(JSON)) {

@@ -1,5 +1,7 @@
 //! Files that are broken, or that name things they should not.
 
+use tatin_compiler::driver::{self, Options};
+
 use crate::support::{Workshop, damage};
 
 #[test]
@@ -66,20 +68,6 @@ fn escapes_in_names_stay_text() {
 }
 
 #[test]
-fn a_section_that_claims_to_be_huge_is_refused_and_the_rest_shows() {
-    let shop = Workshop::with(&["shapes.c"]);
-    shop.sh("cc -g -gz=zlib shapes.c -o shapes");
-    let size_field =
-        shop.open("shapes").sections().find(|section| section.name == ".debug_info").unwrap().offset as usize
-            + 8;
-    let mut bytes = shop.read("shapes");
-    bytes[size_field..size_field + 8].copy_from_slice(&(4u64 << 30).to_le_bytes());
-    shop.write("shapes", bytes);
-    let output = shop.sh("ulimit -d 500000; $TATIN disasm shapes total 2>&1");
-    assert!(output.contains("call classify") && output.contains("past the limit"), "{output}");
-}
-
-#[test]
 fn a_type_that_points_to_itself_ends() {
     let shop = Workshop::with(&[]);
     let abbreviations =
@@ -99,4 +87,33 @@ fn random_damage_to_c_causes_no_panic() {
     for (file, target) in [("linked", ""), ("linked", "debug"), ("object", ""), ("archive", "")] {
         damage::survives(&shop, file, target, 40);
     }
+}
+
+#[test]
+fn random_damage_to_our_sections_causes_no_panic() {
+    let shop = Workshop::with(&["Inspected.tart"]);
+    shop.sh("$TARTC compile Inspected.tart --stages -o object");
+    for target in [".debug_tatin_ast", ".debug_tatin_flow", ".tatin."] {
+        damage::survives(&shop, "object", target, 8);
+    }
+}
+
+#[test]
+fn random_damage_to_a_library_causes_no_panic_in_the_compiler() {
+    let shop = Workshop::with(&["Inspected.tart"]);
+    shop.sh("mkdir source; mv Inspected.tart source; $TARTC lib source -o library.a; rm -r source");
+    shop.write("Main.tart", "import Inspected;\n");
+    damage::survives_with(&shop, "library.a", ".debug_tatin_ast", 20, |damaged| {
+        // Another processor makes the compiler go through the whole tree.
+        let options = Options {
+            search: vec![damaged.to_owned()],
+            native_cpu: true,
+            no_cache: true,
+            cache_folder: Some(concat!(env!("CARGO_TARGET_TMPDIR"), "/cache/tartc").into()),
+            ..Options::default()
+        };
+        let outcome = driver::check(&[shop.path("Main.tart")], &options);
+        outcome.diagnostics.iter().for_each(|diagnostic| _ = diagnostic.render(false));
+        driver::document(Some(damaged), &shop.path("pages"), &options);
+    });
 }

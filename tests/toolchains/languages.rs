@@ -1,7 +1,7 @@
 //! What is particular to C++ and to Rust.
 
 use crate::statepoints;
-use crate::support::{Workshop, column, damage, items, named};
+use crate::support::{Workshop, column, items, named};
 
 #[test]
 fn cpp_names_bases_and_landing_pads() {
@@ -50,24 +50,5 @@ fn rust_variants_values_and_unchecked_tables() {
         assert_eq!(column(&shop.json("globals out tokens::NOTHING"), "value"), "None");
         assert_eq!(shop.text("cfg out weigh").matches("  case ").count(), 5);
         assert!(shop.text("verify out").contains("0 errors"));
-    }
-}
-
-#[test]
-fn random_damage_to_other_compilers_output_causes_no_panic() {
-    let shop = statepoints::compiled("-O2");
-    shop.sh(&format!(
-        "cp '{}'/tests/programs/* .; clang++-22 -g -O2 -c trees.cpp; ocamlopt -g -c roots.ml",
-        env!("CARGO_MANIFEST_DIR")
-    ));
-    shop.write("tiny.go", "package main\nfunc main() {}\n");
-    shop.sh("go build -ldflags='-s -w' tiny.go");
-    for (file, target, rounds) in [
-        ("cells.o", "stackmaps", 60),
-        ("roots.o", ".data", 60),
-        ("trees.o", "", 40),
-        ("tiny", "gopclntab", 1),
-    ] {
-        damage::survives(&shop, file, target, rounds);
     }
 }

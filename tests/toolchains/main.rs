@@ -1,6 +1,7 @@
 //! Tests that compare with other compilers and tools, and fail if one is absent.
 
 mod cfg_oracles;
+mod damaged;
 mod debian;
 mod debugger;
 mod foreign_roots;

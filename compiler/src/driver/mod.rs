@@ -9,6 +9,7 @@ mod program;
 mod schedule;
 mod stages;
 mod standard;
+mod threads;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,13 +19,11 @@ pub use documentation::document;
 use inputs::Inputs;
 use program::Program;
 use schedule::{Built, Reach, Schedule};
+use threads::on_deep_stacks;
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::modules::{Cache, Catalog, Failure, Standard, paths};
 use crate::{codegen, link};
-
-/// Generated code nests deeply, and analysis recurses as deep as the tree. Only what is used is ever touched.
-const STACK_SIZE: usize = 1 << 30;
 
 /// The build flags.
 #[derive(Clone, Debug, Default)]
@@ -126,13 +125,6 @@ fn run_job<T: Send>(
         outcome.fail(failure);
         (outcome, None)
     })
-}
-
-fn on_deep_stacks<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -> Result<T, Failure> {
-    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build();
-    threads
-        .map_err(|cause| Failure::unreadable(format!("cannot start the compiler's threads: {cause}")))?
-        .install(work)
 }
 
 impl Job<'_> {

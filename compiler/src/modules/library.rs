@@ -16,6 +16,8 @@ use tatin_formats::{AST_SECTION, module, record};
 use crate::syntax::kinds as ast;
 
 const MARKER: &str = "$module";
+/// Trees never compress by this much, and a small file must not ask for much memory.
+const MOST_SHRINKAGE: u64 = 200;
 
 /// The symbol that a module's object defines, by which an archive's index says where each module is.
 pub fn marker_symbol(module: &str) -> String {
@@ -134,13 +136,16 @@ fn tree_section<'d>(object: impl ReadRef<'d>) -> Result<std::borrow::Cow<'d, [u8
         .map_err(|cause| format!("its object is damaged: {cause}"))?;
     let stripped = || format!("it has been stripped of `{AST_SECTION}`, the section that importing reads");
     let stored = object.section_by_name(AST_SECTION).ok_or_else(stripped)?.compressed_data()?;
+    if stored.uncompressed_size > (stored.data.len() as u64 * MOST_SHRINKAGE).min(i32::MAX as u64) {
+        return Err(format!("`{AST_SECTION}` claims to decompress to more than the limit").into());
+    }
     let decoder: Box<dyn Read> = match stored.format {
         CompressionFormat::None => return Ok(stored.data.into()),
         CompressionFormat::Zlib => Box::new(flate2::read::ZlibDecoder::new(stored.data)),
         _ => Box::new(ruzstd::decoding::StreamingDecoder::new(stored.data)?),
     };
     let mut bytes = Vec::new();
-    decoder.take(stored.uncompressed_size.min(i32::MAX as u64)).read_to_end(&mut bytes)?;
+    decoder.take(stored.uncompressed_size).read_to_end(&mut bytes)?;
     Ok(bytes.into())
 }
 

@@ -1,6 +1,7 @@
 //! No input makes the compiler panic, or produce a graph that its verifier refuses.
 //!
-//! Each case is a rule's test with a few tokens changed. `TATIN_MUTATIONS=N` runs N of them, and seeds them.
+//! Each case is a rule's test with a few tokens changed. `TATIN_FUZZ_ROUNDS` and `TATIN_FUZZ_SEED` make a longer
+//! or a different run.
 
 use std::panic::catch_unwind;
 
@@ -73,7 +74,16 @@ fn mutate(text: &str, choose: &mut impl FnMut(usize) -> usize) -> String {
         let alike = |other: &&usize| **other > 0 && at > 0 && original[**other - 1] == original[at - 1];
         let neighbours: Vec<_> =
             words.iter().filter(alike).filter(|other| other.abs_diff(at) < 400).collect();
-        match choose(8) {
+        match choose(9) {
+            8 => {
+                // Moves a run of tokens, which mostly breaks the syntax.
+                let (from, to) = (choose(original.len()), choose(original.len()));
+                mutated[to..]
+                    .iter_mut()
+                    .zip(&original[from..])
+                    .take(choose(12))
+                    .for_each(|(old, new)| *old = new);
+            }
             _ if TYPES.contains(&original[at]) => mutated[at] = TYPES[choose(TYPES.len())],
             _ if original[at].starts_with(char::is_numeric) => mutated[at] = VALUES[choose(VALUES.len())],
             0 => mutated[choose(original.len())] = original[choose(original.len())],
@@ -89,16 +99,17 @@ fn mutate(text: &str, choose: &mut impl FnMut(usize) -> usize) -> String {
 
 #[test]
 fn mutated_programs_are_compiled_or_refused() {
-    let count: usize = std::env::var("TATIN_MUTATIONS").map_or(40, |count| count.parse().unwrap());
+    let setting = |name, default: u128| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let mut sources = [crate::sources_in("rules"), crate::sources_in("errors")].concat();
     sources.retain(|path| !path.ends_with("Runaway.tart"));
     sources.sort();
-    let seed = TestRng::from_seed(RngAlgorithm::XorShift, &(count as u128 + 1).to_le_bytes());
+    let seed =
+        TestRng::from_seed(RngAlgorithm::XorShift, &(setting("TATIN_FUZZ_SEED", 40) + 1).to_le_bytes());
     let mut runner = TestRunner::new_with_rng(Default::default(), seed);
     let mut choose = |below: usize| (0..below).new_tree(&mut runner).unwrap().current();
     let project = Project::new(&[]);
     let mut faults = Vec::new();
-    for case in 0..count {
+    for case in 0..setting("TATIN_FUZZ_ROUNDS", 40) {
         let source = &sources[choose(sources.len())];
         let (name, original) =
             (source.file_name().unwrap().to_str().unwrap(), std::fs::read_to_string(source).unwrap());
