@@ -1,7 +1,6 @@
 //! Each of `tatin`'s commands beside its fastest peer, as whole processes, with both answers checked.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -125,20 +124,7 @@ pub fn run() -> Result<()> {
         |ours, theirs| ours.contains("0 errors") && theirs.contains("No errors"),
     )?;
     graphs()?;
-    let kernel = vmlinux()?;
-    on_kernel(&kernel.to_string_lossy())?;
-    println!("\n{:<34}{:>9}{:>7}", "with no peer", "ms", "MB");
-    for file in [Path::new(PYTHON), Path::new(&libstd), &kernel] {
-        for command in ["info", "globals", "types", "xrefs memcpy", "verify"] {
-            let (name, path) =
-                (file.file_name().unwrap_or_default().to_string_lossy(), file.to_string_lossy());
-            let mut words: Vec<&str> = [TATIN].into_iter().chain(command.split(' ')).collect();
-            words.insert(2, &path);
-            let outcome = timed(&words, 1)?;
-            println!("{command:<14}{name:<20.19}{:>9.1}{:>7}", milliseconds(outcome.time), outcome.megabytes);
-        }
-    }
-    Ok(())
+    on_kernel(&vmlinux()?.to_string_lossy())
 }
 
 fn on_kernel(kernel: &str) -> Result<()> {

@@ -5,6 +5,7 @@
 mod commands;
 mod compile;
 mod measure;
+mod others;
 mod programs;
 mod scaling;
 mod scratch;
@@ -17,6 +18,7 @@ const AREAS: &[Area] = &[
     ("compile", compile::run),
     ("programs", programs::run),
     ("commands", commands::run),
+    ("others", others::run),
     ("scaling", scaling::run),
     #[cfg(feature = "gui")]
     ("window", window::run),

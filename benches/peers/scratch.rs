@@ -39,7 +39,7 @@ impl Scratch {
 
     /// The time of one command, and its peak memory in MB.
     pub fn time_and_memory(&self, runs: usize, command: &str) -> Result<(Duration, f64)> {
-        let time = self.time(runs, &format!("/usr/bin/time -f %M -o peak {command} > output"))?;
+        let time = self.time(runs, &format!("exec > output; /usr/bin/time -q -f %M -o peak {command}"))?;
         Ok((time, self.sh("cat peak")?.trim().parse::<f64>()? / 1024.0))
     }
 }

@@ -1,6 +1,6 @@
 //! The window beside gdb, its cost per frame, and its graph layout beside `dot`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -20,6 +20,7 @@ pub fn run() -> Result<()> {
     let kernel = vmlinux()?;
     opening(&kernel)?;
     frames(&kernel);
+    reloading(&kernel);
     Ok(())
 }
 
@@ -161,9 +162,28 @@ fn opening(kernel: &Path) -> Result<()> {
     Ok(())
 }
 
+fn sample() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("samples/json/Main.tart")
+}
+
+/// Until the usual four panes are all complete.
+fn reloading(kernel: &Path) {
+    println!("\n{:<44}{:>9}{:>8}", "ms until every pane is complete", "open", "reload");
+    for (file, goto) in
+        [(&*sample(), "Main.main"), (PYTHON.as_ref(), "list_sort_impl"), (kernel, "copy_process")]
+    {
+        let start = Instant::now();
+        let mut session = Session::start(file, Some(goto), None);
+        settle(&mut session.screen, &mut session.browser);
+        let opened = start.elapsed();
+        session.press(Key::R);
+        println!("{goto:<44}{:>9.0}{:>8.0}", milliseconds(opened), milliseconds(start.elapsed() - opened));
+    }
+}
+
 /// Each pane fills the window. Those that a kernel leaves empty are timed on a Tart sample.
 fn frames(kernel: &Path) {
-    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("samples/json/Main.tart");
+    let sample = sample();
     let cases = [
         (kernel, "copy_process", Pane::Code),
         (kernel, "copy_process", Pane::Cfg),
