@@ -5,7 +5,7 @@ use crate::support::Workshop;
 /// What a command prints on both outputs, and then its exit code.
 fn capped(shop: &Workshop, megabytes: usize, command: &str) -> String {
     shop.sh(&format!(
-        "ulimit -d {}; ulimit -t 120; RAYON_NUM_THREADS=2 {command} 2>&1 && echo exit 0 || echo exit $?",
+        "ulimit -d {}; ulimit -t 120; export RAYON_NUM_THREADS=2; {command} 2>&1 && echo exit 0 || echo exit $?",
         megabytes << 10
     ))
 }
