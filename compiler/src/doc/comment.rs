@@ -2,9 +2,14 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use super::escape;
+
 const SECTIONS: [&str; 3] = ["Parameters", "Returns", "Throws"];
 
-pub(super) fn render(comment: &str) -> String {
+/// Gives the address of the page that documents a name.
+type Target<'t> = &'t dyn Fn(&str) -> Option<String>;
+
+pub(super) fn render(comment: &str, target: Target<'_>) -> String {
     let mut parts = vec![("", String::new())];
     let mut in_code = false;
     for line in comment.lines() {
@@ -26,19 +31,19 @@ pub(super) fn render(comment: &str) -> String {
         }
     }
     let section = |(label, text): (&str, String)| match label {
-        "" => markdown(&text),
-        _ => format!("<dl><dt>{label}<dd>{}</dl>\n", markdown(&text)),
+        "" => markdown(&text, target),
+        _ => format!("<dl><dt>{label}<dd>{}</dl>\n", markdown(&text, target)),
     };
     parts.into_iter().map(section).collect()
 }
 
 /// The first paragraph.
-pub(super) fn summary(comment: &str) -> String {
-    markdown(comment.split("\n\n").next().unwrap_or_default())
+pub(super) fn summary(comment: &str, target: Target<'_>) -> String {
+    markdown(comment.split("\n\n").next().unwrap_or_default(), target)
 }
 
 /// A comment may come from anyone's library, so HTML in it stays text, a link runs nothing, and nothing is fetched.
-fn markdown(text: &str) -> String {
+fn markdown(text: &str, target: Target<'_>) -> String {
     let is_safe = |target: &str| {
         !target.contains(':') || ["http:", "https:", "mailto:"].iter().any(|it| target.starts_with(it))
     };
@@ -53,6 +58,13 @@ fn markdown(text: &str) -> String {
             id,
         }),
         Event::End(TagEnd::Image) => Event::End(TagEnd::Link),
+        // A name in lower case is more likely a parameter than a module.
+        Event::Code(name) => match target(&name).filter(|_| name.starts_with(char::is_uppercase)) {
+            Some(page) => Event::InlineHtml(
+                format!("<a href=\"{}\"><code>{}</code></a>", escape(&page), escape(&name)).into(),
+            ),
+            None => Event::Code(name),
+        },
         other => other,
     });
     let mut html = String::new();
@@ -65,7 +77,7 @@ mod tests {
     #[test]
     fn sections_are_set_apart() {
         let html =
-            super::render("Adds *two*.\n\nParameters:\n  a: the first\n    of them\nReturns: the sum.");
+            super::render("Adds *two*.\n\nParameters:\n  a: the first\n    of them\nReturns: the sum.", &|_| None);
         let parameters =
             "<dl><dt>Parameters<dd><ul>\n<li><code>a</code>: the first\nof them</li>\n</ul>\n</dl>\n";
         assert_eq!(
@@ -76,7 +88,7 @@ mod tests {
 
     #[test]
     fn nothing_in_a_comment_runs() {
-        let html = super::render("a <script>b</script> [c](javascript:d) ![e](https://example.org/f)");
+        let html = super::render("a <script>b</script> [c](javascript:d) ![e](https://example.org/f)", &|_| None);
         assert_eq!(
             html,
             "<p>a &lt;script&gt;b&lt;/script&gt; <a href=\"\">c</a> <a href=\"https://example.org/f\">e</a></p>\n"

@@ -1,16 +1,18 @@
 //! HTML pages from the declarations and doc comments in modules' trees.
 
 mod comment;
+mod item;
+mod links;
 mod signature;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
+use item::{Item, exports};
+use links::Links;
 use signature::Writer;
-use tatin_formats::tree::List;
 
-use crate::analysis::Modifiers;
 use crate::modules::Module;
 use crate::syntax::kinds as ast;
 
@@ -32,9 +34,7 @@ pub fn pages(title: &str, modules: &[Arc<Module>]) -> Vec<(String, String)> {
             escape(title),
             escape(&module.name)
         );
-        exports(module)
-            .into_iter()
-            .for_each(|item| item.write(&Writer::new(module, &documented), "", &mut body));
+        write_items(&exports(module), None, Links { module, documented: &documented }, &mut body);
         pages.push((page_of(&module.name), page(&module.name, &body)));
     }
     pages
@@ -59,11 +59,8 @@ fn page(title: &str, body: &str) -> String {
 fn index(title: &str, modules: &BTreeMap<&str, &Module>) -> String {
     let mut packages: BTreeMap<&str, String> = BTreeMap::new();
     for module in modules.values() {
-        let summary = exports(module)
-            .iter()
-            .find_map(|item| item.header?.doc())
-            .map(comment::summary)
-            .unwrap_or_default();
+        let links = Links { module, documented: modules };
+        let summary = comment::summary(exports(module).iter().find_map(Item::doc).unwrap_or_default(), &|it| links.target(it));
         let (href, name) = (escape(&page_of(&module.name)), escape(module.short_name()));
         _ = writeln!(
             packages.entry(module.package()).or_default(),
@@ -76,89 +73,39 @@ fn index(title: &str, modules: &BTreeMap<&str, &Module>) -> String {
     page(title, &format!("<h1>{}</h1>\n{}", escape(title), tables.collect::<String>()))
 }
 
-/// A declaration that is not private.
-struct Item<'t> {
-    declaration: ast::Declaration<'t>,
-    name: &'t str,
-    header: Option<ast::Header<'t>>,
-    /// Its own, and those of the groups around it.
-    modifiers: Vec<ast::Modifier<'t>>,
-}
-
-/// The main definitions of a module, and the operators that come along with them.
-fn exports(module: &Module) -> Vec<Item<'_>> {
-    let (main, others): (Vec<_>, Vec<_>) =
-        items(module.root().members(), &[]).into_iter().partition(|it| it.name == module.short_name());
-    let is_operator = |item: &Item<'_>| {
-        ["infix", "unaryNegate", "successorOf", "predeccessorOf"].iter().any(|it| item.name.starts_with(it))
-    };
-    if main.is_empty() {
-        main
-    } else {
-        main.into_iter().chain(others.into_iter().filter(is_operator)).collect()
-    }
-}
-
-fn items<'t>(members: List<'t, ast::Member<'t>>, outer: &[ast::Modifier<'t>]) -> Vec<Item<'t>> {
-    let mut found = Vec::new();
-    for member in members {
-        match member {
-            ast::Member::ModifierGroup(group) => found
-                .extend(items(group.members(), &[outer, &group.modifiers().collect::<Vec<_>>()].concat())),
-            ast::Member::StaticIf(choice) => {
-                found.extend([choice.then(), choice.otherwise()].into_iter().flat_map(|it| items(it, outer)))
-            }
-            ast::Member::Declaration(declaration) => {
-                let (name, header) = declaration.name_and_header();
-                let modifiers: Vec<_> = outer
-                    .iter()
-                    .copied()
-                    .chain(header.into_iter().flat_map(ast::Header::modifiers))
-                    .collect();
-                if Modifiers::default().and(modifiers.iter().copied()).is_for_other_packages() {
-                    found.push(Item { declaration, name, header, modifiers });
-                }
-            }
-        }
-    }
-    found
-}
-
-impl Item<'_> {
-    fn write(&self, writer: &Writer<'_>, outer: &str, html: &mut String) {
-        let path = if outer.is_empty() { self.name.to_owned() } else { format!("{outer}.{}", self.name) };
+/// A section for each item, or for each run of overloads that share the first one's comment.
+///
+/// `owner` is the declaration that they are members of, and its anchor.
+fn write_items(items: &[Item<'_>], owner: Option<(&Item<'_>, &str)>, links: Links<'_>, html: &mut String) {
+    for run in items.chunk_by(Item::shares_comment_with) {
+        let item = &run[0];
+        let path = owner.map_or(item.name.to_owned(), |(_, outer)| format!("{outer}.{}", item.name));
         // Overloads share a name, and the first of them has the anchor.
-        let anchor = Some(format!(" id=\"{}\"", escape(&path)))
-            .filter(|anchor| !html.contains(anchor))
-            .unwrap_or_default();
-        _ = writeln!(
-            html,
-            "<section{anchor}>\n<pre class=\"signature\">{}</pre>",
-            writer.declaration(self.declaration, &self.modifiers)
-        );
-        html.extend(self.header.and_then(ast::Header::doc).map(comment::render));
-        let members = match self.declaration {
-            ast::Declaration::TypeDeclaration(declaration) => items(declaration.members(), &[]),
-            ast::Declaration::Namespace(namespace) => items(namespace.members(), &[]),
-            ast::Declaration::Enum(declaration) => {
-                html.push_str("<table>\n");
-                for constant in declaration.constants() {
-                    let value = constant
-                        .value()
-                        .map(|value| format!(" = {}", writer.expression(value)))
-                        .unwrap_or_default();
-                    let doc = constant.header().doc().map(comment::summary).unwrap_or_default();
-                    _ = writeln!(html, "<tr><td><code>{}{value}</code><td>{doc}", escape(constant.name()));
-                }
-                html.push_str("</table>\n");
-                Vec::new()
-            }
-            ast::Declaration::Variable(_)
-            | ast::Declaration::Function(_)
-            | ast::Declaration::Property(_)
-            | ast::Declaration::Alias(_) => Vec::new(),
-        };
-        members.iter().for_each(|member| member.write(writer, &path, html));
+        let anchor = Some(format!(" id=\"{}\"", escape(&path))).filter(|anchor| !html.contains(anchor));
+        _ = writeln!(html, "<section{}>\n<div class=\"signature\">", anchor.unwrap_or_default());
+        for overload in run {
+            let signature = Writer::new(links).declaration(overload.declaration, &overload.modifiers);
+            _ = writeln!(html, "<pre>{signature}</pre>");
+        }
+        html.push_str("</div>\n");
+        let inherited = || links.inherited_comment(owner?.0, item);
+        if let Some((text, links)) = item.doc().map(|text| (text, links)).or_else(inherited) {
+            html.push_str(&comment::render(text, &|name| links.target(name)));
+        }
+        if let ast::Declaration::Enum(declaration) = item.declaration {
+            write_constants(declaration, links, html);
+        }
+        write_items(&item.members(), Some((item, &path)), links, html);
         html.push_str("</section>\n");
     }
+}
+
+fn write_constants(declaration: ast::Enum<'_>, links: Links<'_>, html: &mut String) {
+    html.push_str("<table>\n");
+    for constant in declaration.constants() {
+        let value = constant.value().map(|value| format!(" = {}", Writer::new(links).expression(value)));
+        let doc = comment::summary(constant.header().doc().unwrap_or_default(), &|name| links.target(name));
+        _ = writeln!(html, "<tr><td><code>{}{}</code><td>{doc}", escape(constant.name()), value.unwrap_or_default());
+    }
+    html.push_str("</table>\n");
 }

@@ -1,17 +1,14 @@
 //! Declarations as HTML, without their bodies, with the names of other modules as links.
 
-use std::collections::BTreeMap;
-
 use tatin_formats::tree::{List, View};
 
-use super::{escape, page_of};
+use super::escape;
+use super::links::Links;
 use crate::analysis::operator_symbol;
-use crate::modules::Module;
 use crate::syntax::{self, kinds as ast};
 
 pub(super) struct Writer<'w> {
-    module: &'w Module,
-    documented: &'w BTreeMap<&'w str, &'w Module>,
+    links: Links<'w>,
 }
 
 fn keyword(word: &str) -> String {
@@ -23,8 +20,8 @@ fn joined<T>(items: impl Iterator<Item = T>, show: impl Fn(T) -> String) -> Stri
 }
 
 impl<'w> Writer<'w> {
-    pub fn new(module: &'w Module, documented: &'w BTreeMap<&'w str, &'w Module>) -> Self {
-        Self { module, documented }
+    pub fn new(links: Links<'w>) -> Self {
+        Self { links }
     }
 
     pub fn declaration(&self, declaration: ast::Declaration<'_>, modifiers: &[ast::Modifier<'_>]) -> String {
@@ -135,22 +132,7 @@ impl<'w> Writer<'w> {
     }
 
     fn link(&self, name: &str) -> String {
-        let imports = self
-            .module
-            .root()
-            .imports()
-            .filter(|it| it.alias().or(it.path().rsplit('.').next()) == Some(name));
-        let paths: Vec<_> = imports.map(ast::Import::path).chain([name]).collect();
-        let prefixes = [String::new(), format!("{}.", self.module.package()), "tart.core.".into()];
-        let mut qualified =
-            paths.iter().flat_map(|path| prefixes.iter().map(move |prefix| format!("{prefix}{path}")));
-        let target = qualified.find_map(|path| {
-            // The path is a module's, or that of one of its members.
-            let mut ends = path.match_indices('.').map(|(at, _)| at).chain([path.len()]).rev();
-            let module = ends.find_map(|end| self.documented.get(&path[..end]))?;
-            Some(format!("./{}#{}{}", page_of(&module.name), module.short_name(), &path[module.name.len()..]))
-        });
-        target.map_or_else(
+        self.links.target(name).map_or_else(
             || escape(name),
             |target| format!("<a href=\"{}\">{}</a>", escape(&target), escape(name)),
         )
