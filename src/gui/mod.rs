@@ -1,30 +1,28 @@
 //! The window: a file per pane. Panes paint what `inspect` returns, and report what the user wants as actions.
 
-mod bars;
 mod browser;
 mod dock;
 mod document;
 mod history;
 mod jobs;
 mod keys;
+mod native;
 mod navigator;
 mod panes;
 mod prompt;
 mod raster;
+mod screenshot;
 mod settings;
 mod theme;
 mod widgets;
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-
-use anyhow::{Result, anyhow};
+use std::path::PathBuf;
 
 pub use browser::Browser;
+pub use native::{NoWindow, run};
 pub use panes::Pane;
 pub use raster::Offscreen;
-
-use settings::Settings;
+pub use screenshot::{screenshot, settle};
 
 /// What the command line asks the window to show.
 #[derive(Clone, Debug, Default)]
@@ -37,96 +35,4 @@ pub struct Request {
     pub against: Option<PathBuf>,
     /// `None` is as the user last had it.
     pub dark: Option<bool>,
-}
-
-/// Why no window could be opened, and what to install.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct NoWindow(String);
-
-impl eframe::App for Browser {
-    fn logic(&mut self, _: &egui::Context, _: &mut eframe::Frame) {
-        self.poll();
-    }
-
-    fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
-        Browser::ui(self, ui);
-    }
-}
-
-/// Opens the window, and returns when it is closed.
-pub fn run(request: Request) -> Result<(), NoWindow> {
-    if ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"]
-        .iter()
-        .all(|name| std::env::var_os(name).is_none_or(|it| it.is_empty()))
-    {
-        return Err(NoWindow("there is no display: neither DISPLAY nor WAYLAND_DISPLAY is set".into()));
-    }
-    let path = Settings::usual_path();
-    let settings = path.as_deref().map(Settings::load).unwrap_or_default();
-    let viewport = egui::ViewportBuilder::default()
-        .with_inner_size(settings.window_size)
-        .with_min_inner_size([640.0, 400.0]);
-    let options = eframe::NativeOptions { viewport: viewport.with_app_id("tatin"), ..Default::default() };
-    // A missing keyboard library is a panic inside winit, which would otherwise be printed as a crash.
-    let hook = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !panic.location().is_some_and(|place| place.file().contains("xkbcommon")) {
-            hook(panic);
-        }
-    }));
-    let mut started = false;
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        let create = |creation: &eframe::CreationContext<'_>| {
-            started = true;
-            Ok(Box::new(Browser::with_settings(&creation.egui_ctx, request, settings, path))
-                as Box<dyn eframe::App>)
-        };
-        eframe::run_native("Tatin", options, Box::new(create))
-    }));
-    match outcome {
-        Ok(result) => result.map_err(|error| NoWindow(explain(&error.to_string()))),
-        Err(panic) if started => std::panic::resume_unwind(panic),
-        Err(_) => Err(NoWindow("a keyboard library is missing: install libxkbcommon-x11-0".into())),
-    }
-}
-
-fn explain(error: &str) -> String {
-    let known = [
-        ("connection to X server", "the display that DISPLAY names does not answer"),
-        ("shared libraries", "an X11 library is missing: install libxcursor1, libxi6 and libxkbcommon-x11-0"),
-        ("glutin", "OpenGL is not available: install libgl1"),
-        ("compositor", "the display that WAYLAND_DISPLAY names does not answer"),
-    ];
-    let advice = known.iter().find(|(sign, _)| error.contains(sign));
-    advice.map_or_else(|| format!("the window cannot open: {error}"), |(_, advice)| (*advice).to_owned())
-}
-
-/// Draws the window into a PNG file, with the default layout and no display.
-///
-/// The outer error is that of opening the file or writing the picture; the inner is a `goto` that led nowhere.
-pub fn screenshot(request: Request, size: [u16; 2], output: &Path) -> Result<Result<(), String>> {
-    let context = egui::Context::default();
-    let mut browser = Browser::new(&context, Request { dark: request.dark.or(Some(true)), ..request });
-    let mut screen = Offscreen::new(context, egui::vec2(size[0].into(), size[1].into()));
-    settle(&mut screen, &mut browser);
-    if let Some(error) = browser.open_error() {
-        return Err(anyhow!("{error}"));
-    }
-    crate::files::replace(output, &screen.png()?)?;
-    Ok(browser.complaint().map_or(Ok(()), |complaint| Err(complaint.to_owned())))
-}
-
-/// Runs frames until no job is left and the layout has come to rest.
-pub fn settle(screen: &mut Offscreen, browser: &mut Browser) {
-    const QUIET_FRAMES: usize = 3;
-    let mut quiet = 0;
-    while quiet < QUIET_FRAMES {
-        while browser.is_busy() {
-            quiet = 0;
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        screen.run(Vec::new(), |ui| browser.ui(ui));
-        quiet = if browser.take_activity() { 0 } else { quiet + 1 };
-    }
 }

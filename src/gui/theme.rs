@@ -4,7 +4,9 @@ use egui::{
     Color32, Context, CornerRadius, FontDefinitions, FontFamily, FontId, Stroke, TextStyle, Theme, Ui, vec2,
 };
 
-pub const CODE_SIZE: f32 = 12.5;
+const CODE_SIZE: f32 = 12.5;
+/// The width of a character of code.
+pub const CODE_WIDTH: f32 = CODE_SIZE * 0.603;
 pub const ROW_HEIGHT: f32 = 18.0;
 
 /// What a piece of text is, which decides its colour.

@@ -76,8 +76,10 @@ fn markdown(text: &str, target: Target<'_>) -> String {
 mod tests {
     #[test]
     fn sections_are_set_apart() {
-        let html =
-            super::render("Adds *two*.\n\nParameters:\n  a: the first\n    of them\nReturns: the sum.", &|_| None);
+        let html = super::render(
+            "Adds *two*.\n\nParameters:\n  a: the first\n    of them\nReturns: the sum.",
+            &|_| None,
+        );
         let parameters =
             "<dl><dt>Parameters<dd><ul>\n<li><code>a</code>: the first\nof them</li>\n</ul>\n</dl>\n";
         assert_eq!(
@@ -88,7 +90,8 @@ mod tests {
 
     #[test]
     fn nothing_in_a_comment_runs() {
-        let html = super::render("a <script>b</script> [c](javascript:d) ![e](https://example.org/f)", &|_| None);
+        let html =
+            super::render("a <script>b</script> [c](javascript:d) ![e](https://example.org/f)", &|_| None);
         assert_eq!(
             html,
             "<p>a &lt;script&gt;b&lt;/script&gt; <a href=\"\">c</a> <a href=\"https://example.org/f\">e</a></p>\n"

@@ -33,7 +33,8 @@ impl<'m> Links<'m> {
             for declaration in exports(base.module).iter().filter(|_| !seen.contains(&base.module.name)) {
                 let members = declaration.members();
                 let namesakes = members.iter().filter(|it| it.name == member.name);
-                let closest = namesakes.filter(|it| it.doc().is_some()).min_by_key(|it| arity(it) != arity(member));
+                let closest =
+                    namesakes.filter(|it| it.doc().is_some()).min_by_key(|it| arity(it) != arity(member));
                 if let Some(comment) = closest.and_then(Item::doc) {
                     return Some((comment, base));
                 }

@@ -60,7 +60,10 @@ fn index(title: &str, modules: &BTreeMap<&str, &Module>) -> String {
     let mut packages: BTreeMap<&str, String> = BTreeMap::new();
     for module in modules.values() {
         let links = Links { module, documented: modules };
-        let summary = comment::summary(exports(module).iter().find_map(Item::doc).unwrap_or_default(), &|it| links.target(it));
+        let summary =
+            comment::summary(exports(module).iter().find_map(Item::doc).unwrap_or_default(), &|it| {
+                links.target(it)
+            });
         let (href, name) = (escape(&page_of(&module.name)), escape(module.short_name()));
         _ = writeln!(
             packages.entry(module.package()).or_default(),
@@ -105,7 +108,12 @@ fn write_constants(declaration: ast::Enum<'_>, links: Links<'_>, html: &mut Stri
     for constant in declaration.constants() {
         let value = constant.value().map(|value| format!(" = {}", Writer::new(links).expression(value)));
         let doc = comment::summary(constant.header().doc().unwrap_or_default(), &|name| links.target(name));
-        _ = writeln!(html, "<tr><td><code>{}{}</code><td>{doc}", escape(constant.name()), value.unwrap_or_default());
+        _ = writeln!(
+            html,
+            "<tr><td><code>{}{}</code><td>{doc}",
+            escape(constant.name()),
+            value.unwrap_or_default()
+        );
     }
     html.push_str("</table>\n");
 }

@@ -359,7 +359,10 @@ fn a_program_has_exactly_one_entry_point() {
 fn overloads_share_a_comment_and_overrides_inherit_one() {
     let (project, options) = project();
     project.write("art/Brush.tart", "interface Brush {\n/// Paints with a `Pen`.\ndef paint;\n}");
-    project.write("art/Pen.tart", "class Pen : Brush {\ndef paint {}\n/// Fills.\ndef fill {}\ndef fill(n:int) {}\n}");
+    project.write(
+        "art/Pen.tart",
+        "class Pen : Brush {\ndef paint {}\n/// Fills.\ndef fill {}\ndef fill(n:int) {}\n}",
+    );
     assert_succeeded(&driver::document(Some(&project.path("art")), &project.path("html"), &options));
     let page = fs::read_to_string(project.path("html/Pen.html")).unwrap();
     assert!(page.contains("Paints with a <a href=\"./Pen.html#Pen\"><code>Pen</code></a>."), "{page}");

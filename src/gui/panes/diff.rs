@@ -9,7 +9,7 @@ use crate::gui::browser::Action;
 use crate::gui::document::Build;
 use crate::gui::jobs::{Derived, Same, aside};
 use crate::gui::prompt::Purpose;
-use crate::gui::theme::{CODE_SIZE, Palette, ROW_HEIGHT, Tone};
+use crate::gui::theme::{CODE_WIDTH, Palette, ROW_HEIGHT, Tone};
 use crate::gui::widgets::{Keys, Line, List, ListEvent, Row, counted, notice, titled};
 use crate::inspect::Instruction;
 use crate::inspect::diff::{AlignedRow, Change, Difference, Item, align, compare, counterpart};
@@ -125,7 +125,7 @@ impl DiffPane {
                 rows.iter().position(|row| row.new.as_ref().is_some_and(|it| selection.touches(&it.range())));
             self.list.reveal(selected.or(self.list.marks.first().copied()).or(Some(0)));
         }
-        let half = ((ui.available_width() / 2.0 - 16.0) / (CODE_SIZE * 0.602)).max(12.0) as usize;
+        let half = ((ui.available_width() / 2.0 - 16.0) / CODE_WIDTH).max(12.0) as usize;
         let view =
             scene.list(ui, &mut self.list, rows.len(), |index| aligned_row(&rows[index], selection, half));
         let painter = ui.painter_at(view.rect);

@@ -5,7 +5,7 @@ use egui::Ui;
 use super::Scene;
 use crate::gui::document::Build;
 use crate::gui::jobs::{Derived, Same, aside};
-use crate::gui::theme::{CODE_SIZE, Tone};
+use crate::gui::theme::{CODE_WIDTH, Tone};
 use crate::gui::widgets::{Line, List, Row, counted, notice, titled};
 use crate::inspect::selection::Target;
 use crate::inspect::verify::{Check, Finding, Severity};
@@ -43,7 +43,7 @@ impl FindingsPane {
                 ui.selectable_value(&mut self.only, None, "all");
             },
         );
-        let (only, columns) = (self.only, ((ui.available_width() - 30.0) / (CODE_SIZE * 0.61)) as usize);
+        let (only, columns) = (self.only, ((ui.available_width() - 30.0) / CODE_WIDTH) as usize);
         let rows = self.rows.update(
             scene.jobs,
             "Listing the findings",

@@ -14,10 +14,8 @@ use crate::inspect::graph::diagram::{
     Diagram, DiagramBlock, LINE_HEIGHT, MAX_COLUMNS, PADDING, TITLE_HEIGHT,
 };
 use crate::inspect::graph::layout::{self, Layout};
-use crate::inspect::graph::stages::{Stage, StageLine};
+use crate::inspect::graph::stages::{MACHINE_STAGE, Stage, StageLine};
 use crate::inspect::selection::{Listing, Program, Selection, Target};
-
-pub const MACHINE: &str = "machine";
 
 pub struct Drawing {
     pub stage: String,
@@ -107,8 +105,8 @@ impl Drawing {
             Rect::from_points(&route.points.iter().map(|it| pos2(it.x, it.y)).collect::<Vec<_>>())
         };
         Self {
-            stage: place.map_or(MACHINE, |_| stage).to_owned(),
-            stages: stages.into_iter().map(|stage| stage.name).chain([MACHINE.into()]).collect(),
+            stage: place.map_or(MACHINE_STAGE, |_| stage).to_owned(),
+            stages: stages.into_iter().map(|stage| stage.name).chain([MACHINE_STAGE.into()]).collect(),
             change,
             blocks,
             edge_bounds: layout
