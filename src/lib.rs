@@ -7,5 +7,6 @@ pub mod files;
 pub mod gui;
 pub mod inspect;
 pub mod pane;
+pub mod standard_source;
 pub mod tart;
 pub mod watch;

@@ -19,7 +19,7 @@ const MOST_SHOWN: usize = 100;
 #[command(
     name = "tartc",
     version,
-    after_help = "Exit status: 0 fine, 1 the code has errors, 2 bad usage or an unreadable file."
+    after_help = "Example: tartc run Main.tart\n\nExit status: 0 fine, 1 the code has errors, 2 bad usage or an unreadable file."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -118,7 +118,10 @@ enum Command {
     #[command(
         after_help = "Example: tartc completions bash > ~/.local/share/bash-completion/completions/tartc"
     )]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will read the script
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

@@ -23,6 +23,7 @@ pub struct Args {
     /// `machine`, or a stage that the compiler stored, such as `flow`
     #[arg(long, default_value = MACHINE_STAGE)]
     stage: String,
+    /// How the graph is written
     #[arg(long, value_enum, default_value = "text", conflicts_with = "json")]
     format: Format,
     #[command(flatten)]

@@ -10,6 +10,7 @@ use super::{Cli, Outcome, output};
     after_help = "Example:\n  tatin completions bash > ~/.local/share/bash-completion/completions/tatin"
 )]
 pub struct Args {
+    /// The shell that will read the script
     shell: clap_complete::Shell,
 }
 

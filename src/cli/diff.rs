@@ -21,7 +21,9 @@ const LEFT_WIDTH: usize = 64;
     What has only moved does not differ. Exit status: 1 if anything does."
 )]
 pub struct Args {
+    /// The earlier build
     old: PathBuf,
+    /// The later build
     new: PathBuf,
     /// Show this function's instructions side by side
     function: Option<String>,

@@ -12,6 +12,7 @@ use super::input::{self, Input, SyntaxChoice};
 use super::output::{self, Address, FAINT, GOOD, HEADING, NAME, NOTABLE, PLAIN, Page, TYPE};
 use crate::inspect::sync::{SourceText, Sources, State};
 use crate::inspect::{Binary, Disassembler, Instruction, Position, Role, Symbol};
+use crate::standard_source::open_source;
 
 /// Disassemble one function, or all the code
 #[derive(clap::Args)]
@@ -25,7 +26,7 @@ pub struct Args {
     #[arg(long, short = 'S')]
     source: bool,
     /// Where the source tree is now, if it has moved
-    #[arg(long, value_name = "DIR", requires = "source")]
+    #[arg(long, value_name = "DIR", requires = "source", value_parser = input::folder())]
     source_root: Option<std::path::PathBuf>,
     #[command(flatten)]
     syntax: SyntaxChoice,
@@ -151,7 +152,7 @@ impl Listing<'_> {
         if let Some(known) = texts().get(file) {
             return Some(known.clone());
         }
-        let text = Arc::new(self.sources.as_ref()?.open(self.binary, file));
+        let text = Arc::new(open_source(self.sources.as_ref()?, self.binary, file));
         texts().insert(file.clone(), text.clone());
         Some(text)
     }

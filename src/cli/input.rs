@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
+
 use super::{No, Outcome, output, progress};
 use crate::inspect::{Access, Binary, Syntax};
 use crate::tart::CompileError;
@@ -38,6 +40,11 @@ pub fn open(file: &Path, access: Access) -> anyhow::Result<Binary> {
             .for_each(|diagnostic| anstream::eprintln!("{}\n", diagnostic.render(true)));
         No(failure.to_string()).into()
     })
+}
+
+/// Parses an argument that must name a folder.
+pub fn folder() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| if path.is_dir() { Ok(path) } else { Err("not a folder") })
 }
 
 pub fn report_damage(binary: &Binary) {

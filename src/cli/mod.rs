@@ -18,6 +18,7 @@ pub mod output;
 mod progress;
 mod roots;
 mod sections;
+mod slips;
 mod sync;
 mod types;
 mod verify;
@@ -82,7 +83,14 @@ pub struct No(pub String);
 
 /// Runs `tatin` on the process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let words: Vec<_> =
+        std::env::args_os().skip(1).take(2).map(|it| it.to_string_lossy().into_owned()).collect();
+    let cli = Cli::try_parse();
+    let is_command = cli.as_ref().is_ok_and(|cli| cli.command.is_some());
+    if !is_command && let Some(slip) = slips::explain(&words) {
+        return report(&anyhow::anyhow!(slip));
+    }
+    let cli = cli.unwrap_or_else(|error| error.exit());
     let outcome = match cli.command {
         None => window::run(&cli.window),
         Some(Command::Info(args)) => info::run(&args),
@@ -125,7 +133,7 @@ mod tests {
     use clap::CommandFactory;
 
     #[test]
-    fn every_command_has_an_example() {
+    fn every_command_has_an_example_and_explains_its_arguments() {
         let cli = super::Cli::command();
         cli.clone().debug_assert();
         for command in cli.get_subcommands() {
@@ -134,6 +142,7 @@ mod tests {
                 help.contains("Example") && help.contains(&format!("tatin {}", command.get_name())),
                 "{help}"
             );
+            assert!(command.get_arguments().all(|argument| argument.get_help().is_some()), "{help}");
         }
     }
 }

@@ -22,7 +22,7 @@ pub struct Args {
     #[command(flatten)]
     input: Input,
     /// Where the source tree is now, if it has moved
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = input::folder())]
     source_root: Option<PathBuf>,
     /// Also fail for a source that has no recorded hash
     #[arg(long)]
@@ -36,9 +36,6 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    if let Some(root) = &args.source_root {
-        anyhow::ensure!(root.is_dir(), "{}: not a folder", shown(root));
-    }
     if args.watch {
         return watch(args);
     }

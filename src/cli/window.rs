@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Outcome, info, output};
+use super::{Outcome, info, input, output};
 use crate::pane::Pane;
 
 #[derive(clap::Args)]
@@ -21,10 +21,11 @@ pub struct Args {
     /// The size of the picture
     #[arg(long, value_name = "WIDTHxHEIGHT", default_value = "1600x960", value_parser = parse_size, requires = "screenshot")]
     size: [u16; 2],
-    #[arg(long, value_parser = ["dark", "light"], help = "The colours")]
+    /// The colours
+    #[arg(long, value_parser = ["dark", "light"])]
     theme: Option<String>,
     /// Where the sources are now, if they have moved
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = input::folder())]
     source_root: Option<PathBuf>,
     /// An older build to compare with in the diff pane
     #[arg(long, value_name = "OLD", requires = "file")]

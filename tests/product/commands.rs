@@ -153,3 +153,20 @@ fn a_table_is_found_through_copies_and_spills_of_its_address() {
     let graph = shop.text("cfg f.o f");
     assert!(graph.contains("case 0, 2, 3") && graph.contains("case 1\n"), "{graph}");
 }
+
+#[test]
+fn a_slip_on_the_command_line_is_named() {
+    let shop = shapes("-g");
+    for (arguments, advice) in [
+        ("disassm shapes", "did you mean `disasm`?"),
+        ("fucntions", "did you mean `functions`?"),
+        ("objdump shapes", "neither a command nor a file"),
+        ("shapes info", "tatin info shapes"),
+        ("shapes main", "--goto main"),
+        ("disasm shapes main --source --source-root nowhere", "not a folder"),
+        ("shapes --source-root nowhere", "not a folder"),
+    ] {
+        let run = shop.tatin(arguments);
+        assert!(run.code == Some(2) && run.stderr.contains(advice), "{arguments}: {}", run.stderr);
+    }
+}

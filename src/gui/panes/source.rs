@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use egui::{RichText, Ui};
 use rustc_hash::FxHashMap;
-use tatin_compiler::embedded::STD_SOURCES;
 
 use super::highlight::{Language, offset_of_column, shown_offset};
 use super::{Diagnostics, SAFEPOINT_SIGN, Scene, about_the_file, look_of_state};
@@ -17,9 +16,9 @@ use crate::gui::prompt::Purpose;
 use crate::gui::theme::{Palette, Tone};
 use crate::gui::widgets::{Line, List, ListEvent, Row, notice, titled};
 use crate::inspect::selection::{Selection, Subject, Target};
-use crate::inspect::sync::{LineMap, SourceText, State, variable_name_at, word_at};
-use crate::inspect::tree::Home;
+use crate::inspect::sync::{SourceText, State, variable_name_at, word_at};
 use crate::inspect::{LineSpan, Position};
+use crate::standard_source::open_source;
 
 /// A minified file may be one huge line, of which only the start can be shown.
 const LONGEST_LINE: usize = 2000;
@@ -195,10 +194,7 @@ fn exact_part(selection: &Selection, line: u32, text: &str) -> Option<Range<usiz
 
 impl Page {
     fn new(build: &Build, file: &Arc<str>) -> Self {
-        let (mut text, language) = (build.sources.open(&build.binary, file), Language::of(file));
-        if let Some(source) = standard_source(build, file).filter(|_| text.lines.is_none()) {
-            (text.lines, text.map) = (Some(SourceText::split(source.as_bytes())), Some(LineMap::default()));
-        }
+        let (text, language) = (open_source(&build.sources, &build.binary, file), Language::of(file));
         let in_comment = language.comment_states(text.lines.as_deref().unwrap_or_default());
         let code = if text.lines.is_some() { build.code_of(file) } else { Arc::default() };
         Self { text, language, in_comment, code }
@@ -221,17 +217,6 @@ impl Page {
             word,
         ))
     }
-}
-
-/// A file of Tart's standard library, which travels inside this program, if the binary has the same version of it.
-fn standard_source(build: &Build, file: &str) -> Option<&'static str> {
-    let source_of = |path: &str| STD_SOURCES.iter().find(|(own, _)| *own == path).map(|(_, text)| *text);
-    let standard = build.binary.modules().iter().filter(|module| module.home == Home::Compiler);
-    let mut records = standard.flat_map(|module| &module.info.sources).peekable();
-    let source = source_of(file).filter(|_| records.peek().is_some())?;
-    records
-        .all(|record| source_of(&record.path).is_some_and(|text| record.matches(text.as_bytes())))
-        .then_some(source)
 }
 
 fn header(ui: &mut Ui, text: &SourceText) {
