@@ -84,7 +84,7 @@ pub fn list(ui: &mut Ui) {
     let mut anywhere: Vec<(String, String)> = commands().into_iter().map(spelled).collect();
     let panes = anywhere.split_off(anywhere.len() - Pane::ALL.len());
     let within = WITHIN_PANES.map(|(keys, label)| (keys.to_owned(), label.to_owned())).to_vec();
-    ui.horizontal_top(|ui| {
+    let columns = |ui: &mut Ui| {
         for (heading, rows) in [("Anywhere", anywhere), ("Show a pane", panes), ("In a pane", within)] {
             ui.vertical(|ui| {
                 ui.heading(heading);
@@ -100,5 +100,8 @@ pub fn list(ui: &mut Ui) {
             });
             ui.add_space(18.0);
         }
-    });
+    };
+    let room = ui.content_rect().size() - egui::Vec2::splat(48.0);
+    ui.set_max_size(room);
+    egui::ScrollArea::both().show(ui, |ui| ui.horizontal_top(columns));
 }

@@ -3,6 +3,9 @@
 use super::settings::Settings;
 use super::{Browser, Request};
 
+const NO_DISPLAY: &str =
+    "there is no display: neither DISPLAY nor WAYLAND_DISPLAY is set (--screenshot needs none)";
+
 /// Why no window could be opened, and what to install.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -24,7 +27,7 @@ pub fn run(request: Request) -> Result<(), NoWindow> {
         .iter()
         .all(|name| std::env::var_os(name).is_none_or(|it| it.is_empty()))
     {
-        return Err(NoWindow("there is no display: neither DISPLAY nor WAYLAND_DISPLAY is set".into()));
+        return Err(NoWindow(NO_DISPLAY.into()));
     }
     let path = Settings::usual_path();
     let settings = path.as_deref().map(Settings::load).unwrap_or_default();
@@ -58,8 +61,9 @@ pub fn run(request: Request) -> Result<(), NoWindow> {
 fn explain(error: &str) -> String {
     let known = [
         ("connection to X server", "the display that DISPLAY names does not answer"),
-        ("shared libraries", "an X11 library is missing: install libxcursor1, libxi6 and libxkbcommon-x11-0"),
-        ("glutin", "OpenGL is not available: install libgl1"),
+        ("shared libraries", "an X11 library is missing: install libxcursor1, libxi6 and libx11-xcb1"),
+        ("wayland library", "a Wayland library is missing: install libwayland-client0"),
+        ("glutin", "OpenGL is not available: install libgl1 and libgl1-mesa-dri"),
         ("compositor", "the display that WAYLAND_DISPLAY names does not answer"),
     ];
     let advice = known.iter().find(|(sign, _)| error.contains(sign));

@@ -7,12 +7,14 @@ use egui::{Key, Modifiers, TextEdit, Ui};
 
 use super::jobs::{Derived, Jobs, Task};
 use super::panes::Export;
-use super::theme::Tone;
-use super::widgets::{Line, List, ListEvent, Row, search_box};
+use super::theme::{Palette, Tone};
+use super::widgets::{Line, List, ListEvent, Row, search_box, set_box_width};
 use crate::inspect::text::printable;
 
 /// With no dialog installed the answer is the same as for Cancel, but it comes faster than a person could click.
 const FASTEST_CANCEL: Duration = Duration::from_millis(300);
+
+const WOULD_REPLACE: &str = "That file exists. Press Enter again to replace it.";
 
 #[derive(Clone, PartialEq)]
 pub enum Purpose {
@@ -31,6 +33,15 @@ impl Purpose {
             Self::Export(_) => "Save the graph as",
         }
     }
+
+    fn objection_to(&self, path: &Path) -> Option<&'static str> {
+        match self {
+            Self::SourceRoot => (!path.is_dir()).then_some("There is no such folder."),
+            _ if path.is_dir() => Some("That is a folder. Choose a file in it."),
+            Self::Open | Self::Compare => (!path.exists()).then_some("There is no such file."),
+            Self::Export(_) => path.exists().then_some(WOULD_REPLACE),
+        }
+    }
 }
 
 pub struct Prompt {
@@ -40,8 +51,8 @@ pub struct Prompt {
     entries: Derived<String, Vec<String>>,
     list: List,
     moves_caret: bool,
-    /// The existing file that the user has been told would be replaced.
-    warned_of: Option<PathBuf>,
+    /// The path that Enter was last pressed on, and why it was not taken.
+    objection: Option<(PathBuf, &'static str)>,
 }
 
 pub enum Answer {
@@ -61,7 +72,7 @@ impl Prompt {
             entries: Derived::default(),
             list: List::default(),
             moves_caret: true,
-            warned_of: None,
+            objection: None,
         }
     }
 
@@ -96,7 +107,7 @@ impl Prompt {
     }
 
     fn contents(&mut self, ui: &mut Ui, jobs: &Jobs) -> Option<PathBuf> {
-        ui.set_width(620.0);
+        set_box_width(ui, 620.0);
         ui.label(self.purpose.title());
         let pressed = |key: Key| ui.input_mut(|input| input.consume_key(Modifiers::NONE, key));
         let (completes, mut accepts) = (pressed(Key::Tab), self.list.cursor.is_none() && pressed(Key::Enter));
@@ -132,18 +143,22 @@ impl Prompt {
             self.text.replace_range(self.text.rfind('/').map_or(0, |slash| slash + 1).., name);
             (self.moves_caret, accepts) = (true, chosen.is_some() && !name.ends_with('/'));
         }
+        self.conclude(ui, accepts)
+    }
+
+    /// Gives the typed path if it is accepted and will do. A slip must not cost the file that is open.
+    fn conclude(&mut self, ui: &mut Ui, accepts: bool) -> Option<PathBuf> {
         let path = expanded(&self.text);
-        let is_warned = self.warned_of.as_ref() == Some(&path);
-        ui.weak(if is_warned {
-            "That file exists. Press Enter again to replace it."
-        } else {
-            "Tab completes, Enter accepts, Esc cancels"
-        });
-        if accepts && matches!(self.purpose, Purpose::Export(_)) && !is_warned && path.exists() {
-            self.warned_of = Some(path);
-            return None;
+        let mut objection = self.objection.take().filter(|(old, _)| *old == path).map(|(_, why)| why);
+        if accepts {
+            objection = self.purpose.objection_to(&path).filter(|_| objection != Some(WOULD_REPLACE));
         }
-        (accepts && path.is_dir() == (self.purpose == Purpose::SourceRoot)).then_some(path)
+        match objection {
+            Some(why) => ui.colored_label(Palette::of(ui).tone(Tone::Warning), why),
+            None => ui.weak("Tab completes, Enter accepts, Esc cancels"),
+        };
+        self.objection = objection.map(|why| (path.clone(), why));
+        (accepts && objection.is_none()).then_some(path)
     }
 }
 

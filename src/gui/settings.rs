@@ -15,7 +15,10 @@ pub struct Settings {
     /// `None` follows the desktop.
     pub dark: Option<bool>,
     pub shows_navigator: bool,
-    pub navigator_width: f32,
+    /// `None` suits it to the window.
+    pub navigator_width: Option<f32>,
+    /// The size of text, where 1 is the usual.
+    pub zoom: f32,
     pub window_size: [f32; 2],
     /// The latest first.
     pub recent: Vec<PathBuf>,
@@ -27,7 +30,8 @@ impl Default for Settings {
             dock: Dock::default(),
             dark: None,
             shows_navigator: true,
-            navigator_width: 300.0,
+            navigator_width: None,
+            zoom: 1.0,
             window_size: [1600.0, 960.0],
             recent: Vec::new(),
         }

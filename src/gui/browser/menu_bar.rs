@@ -28,8 +28,10 @@ impl Browser {
             let search = search
                 .fill(Palette::of(ui).paper)
                 .stroke(Palette::of(ui).line())
-                .min_size([380.0, 22.0].into());
-            self.actions.extend(ui.add(search).clicked().then_some(Action::GoToAnything));
+                .truncate()
+                .min_size([(ui.available_width() / 2.0).min(380.0), 22.0].into());
+            let is_open = self.document.as_ref().is_some_and(|document| document.build.is_some());
+            self.actions.extend(ui.add_enabled(is_open, search).clicked().then_some(Action::GoToAnything));
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| self.file_state(ui));
         });
         ui.add_space(3.0);

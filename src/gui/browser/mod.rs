@@ -67,6 +67,7 @@ impl Browser {
         store: Option<PathBuf>,
     ) -> Self {
         theme::install(context);
+        context.set_zoom_factor(settings.zoom.clamp(0.2, 5.0));
         settings.dark = request.dark.or(settings.dark);
         match (request.view, &store) {
             (Some(pane), None) => settings.dock.feature(pane),
@@ -263,7 +264,9 @@ impl Browser {
         if let Some(build) = document.build.as_ref().filter(|_| self.settings.shows_navigator) {
             let panel = Panel::left("navigator")
                 .frame(paper)
-                .default_size(self.settings.navigator_width)
+                .default_size(
+                    self.settings.navigator_width.unwrap_or((ui.available_width() / 4.0).min(300.0)),
+                )
                 .size_range(180.0..=900.0);
             let shown = panel.resizable(true).show(ui, |ui| {
                 if ui.rect_contains_pointer(ui.max_rect()) && ui.input(|input| input.pointer.any_pressed()) {
@@ -272,7 +275,7 @@ impl Browser {
                 let current = self.history.current.as_ref();
                 self.navigator.ui(ui, &self.jobs, build, current, self.focus.is_none() && !has_dialog)
             });
-            self.settings.navigator_width = shown.response.rect.width().round();
+            self.settings.navigator_width = Some(shown.response.rect.width().round());
             self.actions.extend(shown.inner.map(Action::Jump));
         }
         CentralPanel::default().frame(paper).show(ui, |ui| {
@@ -306,6 +309,7 @@ impl Browser {
     /// Settings are written as they change, so that a killed window loses nothing.
     fn save_settings(&mut self, ui: &Ui) {
         let Some((path, saved)) = &mut self.store else { return };
+        self.settings.zoom = ui.zoom_factor();
         self.settings.window_size = (ui.content_rect().size() * ui.zoom_factor()).round().into();
         if *saved != self.settings && !ui.input(|input| input.pointer.any_down()) {
             saved.clone_from(&self.settings);

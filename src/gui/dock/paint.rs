@@ -100,11 +100,14 @@ impl Painting<'_> {
             ui.painter().layout_no_wrap(pane.title().into(), label_font(), egui::Color32::PLACEHOLDER)
         };
         let titles: Vec<_> = panes.iter().map(title).collect();
-        let wanted: f32 = titles.iter().map(|title| title.size().x + 2.0 * TAB_PADDING).sum();
-        let squeeze = (strip.width() / wanted).min(1.0);
+        // In a narrow group the padding gives way first, and then the titles.
+        let (text, sides) =
+            (titles.iter().map(|title| title.size().x).sum::<f32>(), 2.0 * titles.len() as f32);
+        let padding = ((strip.width() - text) / sides).clamp(3.0, TAB_PADDING);
+        let squeeze = (strip.width() / (text + sides * padding)).min(1.0);
         let mut left = strip.left();
         for (&pane, title) in panes.iter().zip(titles) {
-            let width = ((title.size().x + 2.0 * TAB_PADDING) * squeeze).floor();
+            let width = ((title.size().x + 2.0 * padding) * squeeze).floor();
             let rect = Rect::from_min_size(pos2(left, strip.top()), vec2(width, TAB_HEIGHT));
             left += width;
             let response = ui.interact(rect, Id::unique(("tab", pane)), Sense::CLICK | Sense::DRAG);

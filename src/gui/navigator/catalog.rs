@@ -5,7 +5,7 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use rayon::prelude::*;
 
 use crate::gui::theme::Tone;
-use crate::gui::widgets::{Line, Row, grouped};
+use crate::gui::widgets::{Line, Overflow, Row, grouped};
 use crate::inspect::selection::{Program, Target};
 use crate::inspect::text::printable;
 use crate::inspect::{Binary, EntryId, Position, Section, Symbol};
@@ -230,7 +230,11 @@ impl Item {
             self.name.find("  ").or(self.name.find('(').filter(|&at| at > 0)).unwrap_or(self.name.len()),
         );
         let trailer = Line::new(Tone::Dim, self.size.map_or(String::new(), |size| grouped(size as usize)));
-        Row { trailer: Some(trailer), ..Line::new(self.tone, name).with(Tone::Dim, remark).into() }
+        Row {
+            trailer: Some(trailer),
+            overflow: Overflow::CutMiddle(0..name.len()),
+            ..Line::new(self.tone, name).with(Tone::Dim, remark).into()
+        }
     }
 }
 

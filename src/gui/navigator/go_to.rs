@@ -7,7 +7,7 @@ use super::catalog::{Category, Item, search};
 use crate::gui::document::Build;
 use crate::gui::jobs::{Derived, Jobs, Same};
 use crate::gui::theme::Tone;
-use crate::gui::widgets::{Line, List, ListEvent, Row, search_box};
+use crate::gui::widgets::{Line, List, ListEvent, Row, search_box, set_box_width};
 use crate::inspect::selection::{Target, split_place};
 use crate::inspect::text::parse_address;
 
@@ -51,7 +51,7 @@ impl GoTo {
     }
 
     fn contents(&mut self, ui: &mut Ui, jobs: &Jobs, lists: Lists) -> Option<Target> {
-        ui.set_width(WIDTH);
+        set_box_width(ui, WIDTH);
         self.is_accepted |= ui.input_mut(|input| input.consume_key(Modifiers::NONE, Key::Enter));
         let field =
             TextEdit::singleline(&mut self.query).hint_text("Name, 0xaddress or file:line").return_key(None);

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use egui::Ui;
 
-use super::{Scene, position_link};
+use super::roots::callee_of;
+use super::{SAFEPOINT_SIGN, Scene, position_link, short_position};
 use crate::gui::document::Build;
 use crate::gui::jobs::{Derived, Same, aside};
 use crate::gui::theme::Tone;
-use crate::gui::widgets::{Line, List, Row, counted};
+use crate::gui::widgets::{Line, List, Row, counted, grouped};
+use crate::inspect::roots::Safepoint;
 use crate::inspect::selection::{Listing, Selection, Subject, Target};
 use crate::inspect::text::printable;
 use crate::inspect::{Binary, Location, Position, ReferenceKind, Symbol, Variable};
@@ -16,9 +18,13 @@ use crate::inspect::{Binary, Location, Position, ReferenceKind, Symbol, Variable
 const VALUE_COLUMN: usize = 12;
 /// Finding the source line of a reference may read another unit, so only the first few get one.
 const MOST_PLACED: usize = 300;
+/// A longer name or location pushes the rest of its own row along, and not every row.
+const WIDEST_CELL: usize = 28;
 
 #[derive(Default)]
 pub struct DetailsPane {
+    /// What is described. Picking one of its rows leaves it up, so that the next row is at hand.
+    described: Option<Arc<Selection>>,
     facts: Derived<Same<Selection>, Vec<Row>>,
     /// Apart from the facts, since the search reads all the code.
     references: Derived<(Build, u64), Vec<Row>>,
@@ -27,7 +33,9 @@ pub struct DetailsPane {
 
 impl DetailsPane {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
-        let (build, selection) = (scene.build.clone(), scene.selection.clone());
+        let kept = self.described.take().filter(|_| scene.is_own());
+        let described = self.described.insert(kept.unwrap_or_else(|| scene.selection.clone())).clone();
+        let (build, selection) = (scene.build.clone(), described.clone());
         let facts =
             self.facts.update(scene.jobs, "Describing the selection", Same(selection.clone()), || {
                 move || Facts { binary: &build.binary, rows: Vec::new() }.describe(&selection)
@@ -36,11 +44,10 @@ impl DetailsPane {
         if self.facts.take_new() {
             self.list.rewind();
         }
-        let symbol = scene
-            .selection
+        let symbol = described
             .symbol
             .clone()
-            .filter(|_| matches!(scene.selection.subject, Subject::Function | Subject::Global));
+            .filter(|_| matches!(described.subject, Subject::Function | Subject::Global));
         let references = symbol.map_or_else(Arc::default, |symbol| {
             let (build, key) = (scene.build.clone(), (scene.build.clone(), symbol.address));
             let found = self
@@ -49,7 +56,11 @@ impl DetailsPane {
             found.filter(|_| self.references.is_current()).unwrap_or_default()
         });
         ui.add_space(6.0);
-        let row = |index: usize| facts.get(index).unwrap_or_else(|| &references[index - facts.len()]).clone();
+        let picked = scene.selection.address.filter(|_| scene.is_own()).map(Target::instruction);
+        let row = |index: usize| {
+            let row = facts.get(index).unwrap_or_else(|| &references[index - facts.len()]).clone();
+            Row { is_related: picked.is_some() && row.target == picked, ..row }
+        };
         scene.list(ui, &mut self.list, facts.len() + references.len(), row);
     }
 }
@@ -145,12 +156,49 @@ impl Facts<'_> {
                 .collect::<Vec<_>>()
                 .join(", "),
         );
-        let own: Vec<&Variable> =
-            listing.variables.iter().filter(|variable| variable.inlined_from.is_none()).collect();
-        if !own.is_empty() {
-            self.heading("variables", "");
+        let own = listing.variables.iter().filter(|variable| variable.inlined_from.is_none());
+        self.variables("", &own.map(|variable| (variable, None)).collect::<Vec<_>>());
+    }
+
+    fn variables(&mut self, remark: &str, variables: &[(&Variable, Option<&Location>)]) {
+        let spell = |location: Option<&Location>| location.map_or(String::new(), Location::to_string);
+        let width = |cell: &str| cell.chars().count().min(WIDEST_CELL) + 2;
+        let Some(names) = variables.iter().map(|(variable, _)| width(&variable.name)).max() else { return };
+        let places = variables.iter().map(|&(_, location)| width(&spell(location))).max().unwrap_or(0);
+        let names = names.max(VALUE_COLUMN);
+        self.heading("variables", remark);
+        for &(variable, location) in variables {
+            let mut line = Line::default()
+                .with_link(Tone::Name, &variable.name, Target::Entry(variable.entry))
+                .tab(names);
+            if location.is_some() {
+                let tone = if location == Some(&Location::OptimisedOut) { Tone::Dim } else { Tone::Register };
+                line = line.with(tone, spell(location)).tab(names + places);
+            }
+            self.rows.push(line.followed_by(&type_link(variable)).into());
         }
-        self.rows.extend(own.into_iter().map(|variable| variable_row(variable, None)));
+    }
+
+    /// What the collector sees at each call in the selected code.
+    fn roots(&mut self, selection: &Selection, listing: &Listing) {
+        let is_selected = |it: &&Safepoint| selection.touches(&(it.call_address()..it.return_address));
+        for (index, safepoint) in listing.safepoints.iter().filter(is_selected).enumerate() {
+            if index == 0 {
+                self.heading("GC roots", "");
+            }
+            let named = safepoint.roots.iter().filter_map(|root| root.name.as_ref());
+            let mut names: Vec<String> = named.map(ToString::to_string).collect();
+            let unnamed = safepoint.roots.len() - names.len();
+            names.extend((unnamed > 0).then(|| format!("{unnamed} unnamed")));
+            let line = Line::new(Tone::Register, SAFEPOINT_SIGN)
+                .with(
+                    Tone::Plain,
+                    format!(" {}", if names.is_empty() { "none".into() } else { names.join(", ") }),
+                )
+                .with(Tone::Dim, format!("  at {}", callee_of(listing, safepoint)));
+            self.rows
+                .push(Row { target: Some(Target::instruction(safepoint.call_address())), ..line.into() });
+        }
     }
 
     fn global(&mut self, symbol: &Symbol) {
@@ -264,10 +312,10 @@ impl Facts<'_> {
             );
         }
         let variables = self.binary.variables_at(address);
-        if !variables.is_empty() {
-            self.heading("variables", &format!("at {address:#x}"));
-        }
-        self.rows.extend(variables.iter().map(|(variable, location)| variable_row(variable, Some(location))));
+        let located: Vec<_> =
+            variables.iter().map(|(variable, location)| (variable, Some(location))).collect();
+        self.variables(&format!("at {address:#x}"), &located);
+        selection.listing.iter().for_each(|listing| self.roots(selection, listing));
     }
 }
 
@@ -279,38 +327,31 @@ fn type_link(variable: &Variable) -> Line {
     )
 }
 
-fn variable_row(variable: &Variable, location: Option<&Location>) -> Row {
-    let mut line =
-        Line::default().with_link(Tone::Name, &variable.name, Target::Entry(variable.entry)).tab(20);
-    if let Some(location) = location {
-        line = line
-            .with(
-                if *location == Location::OptimisedOut { Tone::Dim } else { Tone::Register },
-                location.to_string(),
-            )
-            .tab(38);
-    }
-    line.followed_by(&type_link(variable)).into()
+fn address_name(binary: &Binary, address: u64) -> String {
+    binary.describe_address(address).unwrap_or_else(|| format!("{address:#x}"))
 }
 
 fn address_link(binary: &Binary, address: u64) -> Line {
-    let name = binary.describe_address(address).unwrap_or_else(|| format!("{address:#x}"));
-    Line::default().with_link(Tone::Name, name, Target::instruction(address))
+    Line::default().with_link(Tone::Name, address_name(binary, address), Target::instruction(address))
 }
 
 /// Writers come first, since they are what someone who follows a global is after.
 fn references(binary: &Binary, symbol: &Symbol) -> Vec<Row> {
     let mut found = aside(|| binary.references_to(symbol));
     found.sort_by_key(|reference| (reference.kind != ReferenceKind::Write, reference.kind as u8));
-    let count = if found.is_empty() { " none".into() } else { format!(" {}", found.len()) };
+    let kinds = found.chunk_by(|a, b| a.kind == b.kind);
+    let counts: Vec<_> =
+        kinds.map(|same| format!("{} {}", same[0].kind.name(), grouped(same.len()))).collect();
+    let count = if found.is_empty() { " none".into() } else { format!(" {}", counts.join(", ")) };
     let rows = found.iter().enumerate().map(|(index, reference)| {
         let tone = if reference.kind == ReferenceKind::Write { Tone::Warning } else { Tone::Dim };
         let line = Line::new(tone, reference.kind.name())
             .tab(VALUE_COLUMN)
-            .followed_by(&address_link(binary, reference.address));
+            .with(Tone::Name, address_name(binary, reference.address));
         let position = (index < MOST_PLACED && reference.kind != ReferenceKind::Pointer)
             .then(|| binary.position_at(reference.address));
-        Row { trailer: position.flatten().map(|it| position_link(&it)), ..line.into() }
+        let trailer = position.flatten().map(|it| Line::new(Tone::Dim, short_position(&it)));
+        Row { trailer, target: Some(Target::instruction(reference.address)), ..line.into() }
     });
     [Row::default(), Line::new(Tone::Keyword, "references").with(Tone::Plain, count).into()]
         .into_iter()

@@ -5,7 +5,7 @@ use egui::{Align2, Rect, Role, Sense, StrokeKind, Ui, UiBuilder, WidgetInfo, pos
 use super::{SAFEPOINT_SIGN, Scene, short_position};
 use crate::gui::jobs::{Derived, Same};
 use crate::gui::theme::{Palette, ROW_HEIGHT, Tone, code_font};
-use crate::gui::widgets::{Keys, Line, List, Row, counted, notice, titled};
+use crate::gui::widgets::{Keys, Line, List, Overflow, Row, counted, notice, titled};
 use crate::inspect::roots::{Place, Root, Safepoint, SlotUse};
 use crate::inspect::selection::{Listing, Target};
 use crate::inspect::{Binary, Role as PieceRole};
@@ -96,7 +96,7 @@ impl RootsPane {
         let whole = ui.available_rect_before_wrap();
         let chart_height = ((chart.lives.len() + 2) as f32 * ROW_HEIGHT).min(whole.height() * 0.45);
         let (top, bottom) = whole.split_top_bottom_at_y((whole.bottom() - chart_height).round());
-        let (left, right) = top.split_left_right_at_fraction(0.5);
+        let (left, right) = top.split_left_right_at_fraction(0.45);
         let part = |ui: &mut Ui, name: &str, rect: Rect| {
             ui.new_child(UiBuilder::new().scope_id(ui.scope_id().with(name)).max_rect(rect))
         };
@@ -118,7 +118,8 @@ impl RootsPane {
         };
         ui.add_space(6.0);
         self.frame_list.gutter = SLOT_LABELS;
-        let view = self.frame_list.ui(ui, Keys::None, rows.len(), |row| rows[row].line.clone().into());
+        let row = |index: usize| Row { overflow: Overflow::CutEnd, ..rows[index].line.clone().into() };
+        let view = self.frame_list.ui(ui, Keys::None, rows.len(), row);
         let (painter, palette) = (ui.painter_at(view.rect), Palette::of(ui));
         for index in view.visible.clone() {
             let (row, y) = (&rows[index], self.frame_list.y_of(&view, index));
@@ -173,7 +174,7 @@ impl RootsPane {
         ui.add_space(ROW_HEIGHT + 4.0);
         let view = self.slots.ui(ui, Keys::None, chart.lives.len(), |row| {
             let (place, name) = &chart.lives[row].0;
-            Line::new(Tone::Register, place.to_string()).tab(10).with(Tone::Plain, name).clipped(26).into()
+            Line::new(Tone::Register, place.to_string()).tab(11).with(Tone::Plain, name).clipped(26).into()
         });
         painter.rect_filled(
             Rect::from_x_y_ranges(column(self.chosen), whole.y_range()).expand2(vec2(0.5, 0.0)),
@@ -234,23 +235,27 @@ impl Chart {
     }
 }
 
+/// The function that a safepoint calls, or the instruction if it names none.
+pub(super) fn callee_of<'l>(listing: &'l Listing, safepoint: &Safepoint) -> &'l str {
+    let Some(call) = listing.index_at(safepoint.call_address()).map(|at| &listing.instructions[at]) else {
+        return "?";
+    };
+    let name = call.pieces.iter().find(|piece| piece.role == PieceRole::Symbol);
+    name.map_or(call.text.as_str(), |piece| call.piece_text(piece))
+}
+
 fn safepoint_row(listing: &Listing, index: usize, safepoint: &Safepoint) -> Row {
-    let at = listing.index_at(safepoint.call_address());
-    let callee = at.map(|at| &listing.instructions[at]).map_or("?", |call| {
-        call.pieces
-            .iter()
-            .find(|piece| piece.role == PieceRole::Symbol)
-            .map_or(call.text.as_str(), |piece| call.piece_text(piece))
-    });
+    let (at, callee) = (listing.index_at(safepoint.call_address()), callee_of(listing, safepoint));
     let position = at.and_then(|at| listing.origins[at].position.as_ref());
     let place = listing
         .line_of(at.unwrap_or(0))
-        .map(|line| format!(":{line}"))
+        .map(|line| format!("line {line}"))
         .or(position.map(short_position))
         .unwrap_or_default();
-    let line = Line::new(Tone::Dim, format!("{:>2} {place}", index + 1)).tab(9).with(Tone::Name, callee);
+    let line = Line::new(Tone::Dim, format!("{:>2} {place}", index + 1)).tab(12).with(Tone::Name, callee);
     let trailer = Some(Line::new(Tone::Register, format!("{}{SAFEPOINT_SIGN}", safepoint.roots.len())));
-    Row { trailer, target: Some(Target::instruction(safepoint.call_address())), ..line.into() }
+    let overflow = Overflow::CutMiddle(line.text().len() - callee.len()..line.text().len());
+    Row { trailer, overflow, target: Some(Target::instruction(safepoint.call_address())), ..line.into() }
 }
 
 /// The frame from its highest address down, and then whatever is not in it.

@@ -97,6 +97,20 @@ impl Line {
         self
     }
 
+    /// A copy with an ellipsis in place of these bytes, and with no links.
+    pub fn without(&self, cut: Range<usize>) -> Self {
+        let (mut line, mut start) = (Self::default(), 0);
+        for &(end, tone) in &self.runs {
+            line.push(tone, &self.text[start.min(cut.start)..end.min(cut.start)]);
+            if (start..end).contains(&cut.start) {
+                line.push(Tone::Dim, "…");
+            }
+            line.push(tone, &self.text[start.max(cut.end)..end.max(cut.end)]);
+            start = end;
+        }
+        line
+    }
+
     /// Lays the line out with its top left corner at `corner`.
     pub fn set(&self, ui: &Ui, font: &FontId, corner: Pos2) -> SetLine<'_> {
         let palette = Palette::of(ui);

@@ -11,9 +11,9 @@ use egui::{
 };
 
 use super::find::Find;
-use super::line::Line;
+use super::row::Row;
 use super::scroll::{BAR_WIDTH, Scroll};
-use crate::gui::theme::{Palette, ROW_HEIGHT, Tone, code_font};
+use crate::gui::theme::{CODE_WIDTH, Palette, ROW_HEIGHT, Tone, code_font};
 use crate::inspect::selection::Target;
 
 const INDENT: f32 = 14.0;
@@ -24,37 +24,6 @@ const MARGIN: f32 = 8.0;
 const TEXT_DROP: f32 = 1.5;
 const MOST_SUGGESTED: usize = 20;
 const MOST_COPIED: usize = 100_000;
-
-#[derive(Clone, Debug, Default)]
-pub struct Row {
-    pub line: Line,
-    /// Shown at the right edge, over the end of a long line.
-    pub trailer: Option<Line>,
-    /// Whether it corresponds to the selection.
-    pub is_related: bool,
-    /// Rows with the same number share a colour.
-    pub hue: Option<u32>,
-    /// What picking the row selects.
-    pub target: Option<Target>,
-    /// Bytes of the line to put a box around.
-    pub boxed: Option<Range<usize>>,
-    pub depth: usize,
-    /// Whether a node with children is open.
-    pub open: Option<bool>,
-}
-
-impl From<Line> for Row {
-    fn from(line: Line) -> Self {
-        Self { line, ..Self::default() }
-    }
-}
-
-impl Row {
-    fn text(&self) -> String {
-        let trailer = self.trailer.as_ref().map_or(String::new(), |trailer| format!("  {}", trailer.text()));
-        format!("{}{trailer}", self.line.text())
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ListEvent {
@@ -266,10 +235,13 @@ impl List {
         let painter = painter.with_clip_rect(room);
         let is_tree = row.open.is_some() || row.depth > 0;
         let indent = MARGIN + (row.depth.min(DEEPEST_INDENT) + usize::from(is_tree)) as f32 * INDENT;
-        let set = row.line.set(ui, &code_font(), room.min + vec2(indent - self.scroll.left, TEXT_DROP));
+        let margins = indent + if row.trailer.is_some() { 0.0 } else { BAR_WIDTH + MARGIN / 2.0 };
+        let shortened = row.shortened(((room.width() - margins) / CODE_WIDTH) as usize);
+        let line = shortened.as_ref().unwrap_or(&row.line);
+        let set = line.set(ui, &code_font(), room.min + vec2(indent - self.scroll.left, TEXT_DROP));
         self.scroll.widest =
             self.scroll.widest.max(place.width() - room.width() + indent + set.width() + BAR_WIDTH);
-        for found in self.find.matches(row.line.text()) {
+        for found in self.find.matches(line.text()) {
             painter.rect_filled(set.rect_of(found), 2.0, palette.tone(Tone::Warning).gamma_multiply(0.35));
         }
         if let Some(range) = row.boxed.clone() {
@@ -296,7 +268,9 @@ impl List {
 
         let pointer = pointer.unwrap_or(place.right_center());
         link = link.or_else(|| set.hover(ui, &painter, pointer.x).filter(|_| room.contains(pointer)));
-        if response.hovered() && set.corner.x + set.width() > room.right() && row.trailer.is_some() {
+        let is_cut =
+            shortened.is_some() || set.corner.x + set.width() > room.right() && row.trailer.is_some();
+        if response.hovered() && is_cut {
             response.clone().on_hover_text(egui::RichText::new(row.line.text()).monospace());
         }
         match link {

@@ -5,6 +5,7 @@ mod find;
 mod line;
 mod list;
 mod outline;
+mod row;
 mod scroll;
 
 use egui::{RichText, Ui};
@@ -12,8 +13,9 @@ use egui::{RichText, Ui};
 pub use canvas::Canvas;
 pub use find::Find;
 pub use line::Line;
-pub use list::{Keys, List, ListEvent, ListView, Row};
+pub use list::{Keys, List, ListEvent, ListView};
 pub use outline::Outline;
+pub use row::{Overflow, Row};
 
 use super::theme::Palette;
 
@@ -35,6 +37,11 @@ pub fn search_box(name: &str) -> egui::Modal {
     let id = egui::Id::unique(name);
     egui::Modal::new(id)
         .area(egui::Modal::default_area(id).anchor(egui::Align2::CENTER_TOP, egui::vec2(0.0, 70.0)))
+}
+
+/// Makes a [`search_box`] this wide, or as wide as the window allows.
+pub fn set_box_width(ui: &mut Ui, wanted: f32) {
+    ui.set_width(wanted.min(ui.content_rect().width() - 48.0));
 }
 
 /// The strip at the top of a pane.

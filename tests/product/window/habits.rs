@@ -23,6 +23,54 @@ fn the_path_box_opens_a_file_and_a_bad_one_is_explained() {
 }
 
 #[test]
+fn a_slip_in_the_path_box_leaves_the_file_open() {
+    let workshop = shapes("");
+    let mut window = Window::open(&workshop, "shapes", "total");
+    window.press(Modifiers::COMMAND, Key::L);
+    window.key(Key::Enter);
+    window.expect("That is a folder");
+    window.type_text("shpaes");
+    window.key(Key::Enter);
+    window.expect("There is no such file");
+    assert_eq!(window.symbol(), "total");
+}
+
+#[test]
+fn a_dropped_file_opens() {
+    #[derive(Debug)]
+    struct Dropped(std::path::PathBuf);
+
+    impl egui::DroppedFile for Dropped {
+        fn path(&self) -> &std::path::Path {
+            &self.0
+        }
+
+        fn bytes(&self) -> Result<Vec<u8>, String> {
+            std::fs::read(&self.0).map_err(|error| error.to_string())
+        }
+    }
+
+    let workshop = shapes("");
+    let mut window = Window::of(Request::default());
+    window.0.input_mut().dropped_files.push(std::sync::Arc::new(Dropped(workshop.path("shapes"))));
+    window.settle();
+    assert_eq!(window.symbol(), "main");
+}
+
+#[test]
+fn the_smallest_window_has_room_for_its_controls() {
+    let workshop = shapes("");
+    let mut window = Window::open(&workshop, "shapes", "main");
+    window.0.set_size(egui::vec2(640.0, 400.0));
+    window.settle();
+    assert!(window.find("Go to a name").rect().right() < window.find("In sync").rect().left());
+    window.press(Modifiers::COMMAND, Key::P);
+    window.type_text("shapes.c:60");
+    let suggestion = window.find("Go to shapes.c:60").rect();
+    assert!(suggestion.left() > 0.0 && suggestion.right() < 640.0, "{suggestion:?}");
+}
+
+#[test]
 fn the_filter_is_fuzzy_and_lists_sort() {
     let workshop = shapes("");
     let mut window = Window::open(&workshop, "shapes", "main");
@@ -121,6 +169,8 @@ fn a_screenshot_needs_no_display_and_bad_requests_have_their_status() {
     assert_eq!(workshop.tatin("shapes --goto nowhere --size 320x320 --screenshot b.png").code, Some(1));
     let run = workshop.tatin("shapes.c --screenshot c.png");
     assert_eq!((run.code, run.stderr.lines().count(), workshop.path("c.png").exists()), (Some(2), 1, false));
+    let run = workshop.tatin("shapes --size 320x320 --screenshot nowhere/a.png");
+    assert_eq!(run.stderr, "tatin: cannot write nowhere/a.png: its folder does not exist\n");
     let fallback = workshop.sh("env -u DISPLAY -u WAYLAND_DISPLAY $TATIN shapes 2>&1");
     assert!(fallback.contains("there is no display") && fallback.contains("executable"), "{fallback}");
 }

@@ -36,7 +36,10 @@ fn a_call_shows_its_roots_in_the_frame_and_in_the_chart() {
     let mut window = Window::open(&workshop, "main", "Main.tart:8");
     window.expect_marked("8 ◆");
     window.expect_marked("◆ call");
-    window.click("GC roots");
+    assert!(window.labels().iter().any(|label| {
+        label.starts_with('◆') && label.contains("second") && label.ends_with("at tart.core.Debug.writeLn")
+    }));
+    window.press(Modifiers::ALT, Key::R);
     for part in ["return address", "saved rbp", "◆ first", "◆ second", "] second"] {
         window.expect(part);
     }
@@ -73,6 +76,7 @@ fn the_standard_library_has_its_source() {
     window.expect("packaged");
     assert!(!window.shows("without its source"));
     workshop.text("sync main --strict");
+    assert!(workshop.text("disasm main tart.core.Debug.writeLn(tart.core.String) --source").contains("| "));
 }
 
 #[test]
