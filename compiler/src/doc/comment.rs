@@ -19,9 +19,6 @@ pub(super) fn render(comment: &str, target: Target<'_>) -> String {
             (Some((label, rest)), _) => parts.push((label, format!("{}\n", rest.trim_start()))),
             // Under a heading, indentation only groups lines, and `name: text` starts an item.
             (None, Some((label, text))) if !label.is_empty() && !in_code => {
-                let is_name = |name: &str| {
-                    !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "_.".contains(it))
-                };
                 match line.trim_start().split_once(": ").filter(|(name, _)| is_name(name)) {
                     Some((name, rest)) => text.push_str(&format!("- `{name}`: {rest}\n")),
                     None => text.extend([line.trim_start(), "\n"]),
@@ -35,6 +32,15 @@ pub(super) fn render(comment: &str, target: Target<'_>) -> String {
         _ => format!("<dl><dt>{label}<dd>{}</dl>\n", markdown(&text, target)),
     };
     parts.into_iter().map(section).collect()
+}
+
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || "_.".contains(it))
+}
+
+/// A name in lower case is more likely a parameter's than a module's.
+fn is_type_name(text: &str) -> bool {
+    is_name(text) && text.starts_with(char::is_uppercase)
 }
 
 /// The first paragraph.
@@ -58,8 +64,7 @@ fn markdown(text: &str, target: Target<'_>) -> String {
             id,
         }),
         Event::End(TagEnd::Image) => Event::End(TagEnd::Link),
-        // A name in lower case is more likely a parameter than a module.
-        Event::Code(name) => match target(&name).filter(|_| name.starts_with(char::is_uppercase)) {
+        Event::Code(name) => match target(&name).filter(|_| is_type_name(&name)) {
             Some(page) => Event::InlineHtml(
                 format!("<a href=\"{}\"><code>{}</code></a>", escape(&page), escape(&name)).into(),
             ),
@@ -85,6 +90,15 @@ mod tests {
         assert_eq!(
             html,
             format!("<p>Adds <em>two</em>.</p>\n{parameters}<dl><dt>Returns<dd><p>the sum.</p>\n</dl>\n")
+        );
+    }
+
+    #[test]
+    fn only_the_name_of_a_type_is_a_link() {
+        let html = super::render("`Pen`, `Pen.of(1)`, `range`", &|_| Some("a".into()));
+        assert_eq!(
+            html,
+            "<p><a href=\"a\"><code>Pen</code></a>, <code>Pen.of(1)</code>, <code>range</code></p>\n"
         );
     }
 

@@ -5,7 +5,7 @@ mod item;
 mod links;
 mod signature;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -34,7 +34,11 @@ pub fn pages(title: &str, modules: &[Arc<Module>]) -> Vec<(String, String)> {
             escape(title),
             escape(&module.name)
         );
-        write_items(&exports(module), None, Links { module, documented: &documented }, &mut body);
+        let items = exports(module);
+        let members =
+            items.iter().flat_map(Item::members).map(|member| member.name).filter(|name| !name.is_empty());
+        body += &contents(&format!("{}.", module.short_name()), members.collect());
+        write_items(&items, None, Links { module, documented: &documented }, &mut body);
         pages.push((page_of(&module.name), page(&module.name, &body)));
     }
     pages
@@ -56,6 +60,16 @@ fn page(title: &str, body: &str) -> String {
     )
 }
 
+/// A line of links to the anchors `prefix` and a name, unless they are few enough to see at once.
+fn contents(prefix: &str, names: BTreeSet<&str>) -> String {
+    const FEW: usize = 6;
+    let link = |name: &&str| format!("<a href=\"#{}{1}\">{1}</a> ", escape(prefix), escape(name));
+    if names.len() <= FEW {
+        return String::new();
+    }
+    format!("<nav class=\"contents\">{}</nav>\n", names.iter().map(link).collect::<String>())
+}
+
 fn index(title: &str, modules: &BTreeMap<&str, &Module>) -> String {
     let mut packages: BTreeMap<&str, String> = BTreeMap::new();
     for module in modules.values() {
@@ -70,10 +84,11 @@ fn index(title: &str, modules: &BTreeMap<&str, &Module>) -> String {
             "<tr><td><a href=\"./{href}\">{name}</a><td>{summary}"
         );
     }
-    let tables = packages
-        .iter()
-        .map(|(package, rows)| format!("<h2>{}</h2>\n<table>\n{rows}</table>\n", escape(package)));
-    page(title, &format!("<h1>{}</h1>\n{}", escape(title), tables.collect::<String>()))
+    let tables = packages.iter().map(|(package, rows)| {
+        format!("<h2 id=\"{0}\">{0}</h2>\n<table>\n{rows}</table>\n", escape(package))
+    });
+    let contents = contents("", packages.keys().copied().collect());
+    page(title, &format!("<h1>{}</h1>\n{contents}{}", escape(title), tables.collect::<String>()))
 }
 
 /// A section for each item, or for each run of overloads that share the first one's comment.
