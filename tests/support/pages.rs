@@ -1,6 +1,7 @@
 //! Runs the `console` blocks of a page, in order, in `folder` beside a copy of the samples.
 //!
-//! A line that starts with `$ ` is a command that must succeed. Each line after it must be part of its output.
+//! A line that starts with `$ ` is a command that must succeed. Each line after it must be part of a line
+//! of its output, with anything in the place of a `…`.
 
 use std::path::Path;
 
@@ -11,6 +12,10 @@ pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub fn run_sample(name: &str) {
     let folder = format!("samples/{name}");
     assert!(run_page(&Path::new(ROOT).join(&folder).join("README.md"), &folder) > 0);
+}
+
+fn shows(printed: &str, pattern: &str) -> bool {
+    pattern.split('…').try_fold(printed, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
 }
 
 /// Gives the number of commands that were run.
@@ -25,7 +30,11 @@ pub fn run_page(page: &Path, folder: &str) -> usize {
             output = workshop.sh(&format!("PATH=\"${{TATIN%/*}}:$PATH\"; cd {folder}; exec 2>&1; {command}"));
             count += 1;
         } else {
-            assert!(output.contains(line.trim()), "{}: `{line}` is not in:\n{output}", page.display());
+            assert!(
+                output.lines().any(|printed| shows(printed, line.trim())),
+                "{}: `{line}` is not in:\n{output}",
+                page.display()
+            );
         }
     }
     count
