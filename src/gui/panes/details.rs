@@ -9,7 +9,7 @@ use super::{SAFEPOINT_SIGN, Scene, position_link, short_position};
 use crate::gui::document::Build;
 use crate::gui::jobs::{Derived, Same, aside};
 use crate::gui::theme::Tone;
-use crate::gui::widgets::{Line, List, Row, counted, grouped};
+use crate::gui::widgets::{Line, List, Row, counted};
 use crate::inspect::roots::Safepoint;
 use crate::inspect::selection::{Listing, Selection, Subject, Target};
 use crate::inspect::text::printable;
@@ -340,8 +340,7 @@ fn references(binary: &Binary, symbol: &Symbol) -> Vec<Row> {
     let mut found = aside(|| binary.references_to(symbol));
     found.sort_by_key(|reference| (reference.kind != ReferenceKind::Write, reference.kind as u8));
     let kinds = found.chunk_by(|a, b| a.kind == b.kind);
-    let counts: Vec<_> =
-        kinds.map(|same| format!("{} {}", same[0].kind.name(), grouped(same.len()))).collect();
+    let counts: Vec<_> = kinds.map(|same| counted(same.len(), same[0].kind.name())).collect();
     let count = if found.is_empty() { " none".into() } else { format!(" {}", counts.join(", ")) };
     let rows = found.iter().enumerate().map(|(index, reference)| {
         let tone = if reference.kind == ReferenceKind::Write { Tone::Warning } else { Tone::Dim };

@@ -266,8 +266,9 @@ impl List {
             );
         }
 
+        link = link.or_else(|| set.hover(ui, &painter, pointer.filter(|it| room.contains(*it))?.x));
+        // A screen reader clicks with no pointer, and means the row as a whole.
         let pointer = pointer.unwrap_or(place.right_center());
-        link = link.or_else(|| set.hover(ui, &painter, pointer.x).filter(|_| room.contains(pointer)));
         let is_cut =
             shortened.is_some() || set.corner.x + set.width() > room.right() && row.trailer.is_some();
         if response.hovered() && is_cut {

@@ -71,6 +71,17 @@ fn the_smallest_window_has_room_for_its_controls() {
 }
 
 #[test]
+fn a_link_that_runs_past_its_pane_is_not_taken_to_be_hovered() {
+    let workshop = Workshop::with(&[]);
+    let name = "far".repeat(40);
+    workshop.write("a.c", format!("void {name}(void) {{}}\nint main(void) {{ {name}(); }}\n"));
+    workshop.sh("cc -g a.c -o a");
+    let window = Window::open(&workshop, "a", "main");
+    window.expect(&format!("call {name}"));
+    assert_eq!(window.0.output().platform_output.cursor_icon, egui::CursorIcon::Default);
+}
+
+#[test]
 fn the_filter_is_fuzzy_and_lists_sort() {
     let workshop = shapes("");
     let mut window = Window::open(&workshop, "shapes", "main");

@@ -86,14 +86,14 @@ fn a_global_leads_to_its_type_and_its_writers() {
 fn the_list_of_references_stays_while_they_are_visited() {
     let workshop = shapes("-O2");
     let mut window = Window::open(&workshop, "shapes", "counter");
-    window.expect("references write 1, read 3");
+    window.expect("references 1 write, 3 reads");
     window.click("write classify+");
     window.expect_marked("write classify+");
     window.key(Key::ArrowDown);
     window.expect_marked("read classify+");
     assert_eq!((window.symbol().as_str(), window.line()), ("classify", 49));
     window.click("return weight / counter");
-    assert!(!window.shows("references write"));
+    assert!(!window.shows("references"));
 }
 
 #[test]
