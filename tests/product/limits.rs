@@ -28,10 +28,10 @@ fn bomb() -> Vec<u8> {
 /// Points the header of the section `name` in the object `file` at [`bomb`].
 fn plant_bomb(shop: &Workshop, file: &str, name: &str) {
     const COMPRESSED: u64 = 0x800;
-    let index = shop.open(file).sections().find(|section| section.name == name).unwrap().index;
+    let index = shop.open(file).sections().find(|section| section.name == name).expect(name).index;
     let mut bytes = shop.read(file);
     bytes.resize(bytes.len().next_multiple_of(8), 0);
-    let header = u64::from_le_bytes(*bytes[0x28..].first_chunk().unwrap()) as usize + 64 * index;
+    let header = u64::from_le_bytes(*bytes[0x28..].first_chunk().expect("a header")) as usize + 64 * index;
     let fields = [COMPRESSED, 0, bytes.len() as u64, bomb().len() as u64].map(u64::to_le_bytes).concat();
     bytes[header + 8..header + 40].copy_from_slice(&fields);
     shop.write(file, [bytes, bomb()].concat());
