@@ -184,7 +184,8 @@ fn go_maps_agree_with_its_listing() {
     let listing = shop.sh("go build -gcflags=-S -gcflags=fmt=-S -o plain roots.go 2>&1");
     let listing = go_listing(&listing);
     shop.sh("go build -ldflags='-s -w' -o stripped roots.go; go build -ldflags=-linkmode=external -o external roots.go");
-    for program in ["plain", "stripped", "external"] {
+    shop.sh("go build -buildmode=pie -o pie roots.go");
+    for program in ["plain", "stripped", "external", "pie"] {
         let (binary, mut compared) = (shop.open(program), 0);
         for (name, listed) in &listing {
             let Some(ours) = go_calls(&binary, name) else { continue };
@@ -256,7 +257,8 @@ fn ocaml_frame_tables_agree_with_its_assembly() {
     for (program, symbols) in
         [("roots.o", "roots.o"), ("plain", "plain"), ("stripped", "plain"), ("bare", "static")]
     {
-        let bound = |name: &str| hex(&shop.sh(&format!("nm {symbols} | grep camlRoots__code_{name}"))[..16]);
+        let bound =
+            |name: &str| hex(&shop.sh(&format!("nm {symbols} | grep 'camlRoots[._]*code_{name}'"))[..16]);
         let code = bound("begin")..=bound("end");
         let own = shop
             .open(program)

@@ -23,11 +23,22 @@ fn check_function(binary: &Binary, function: &Symbol) -> Vec<Finding> {
     let trace = Trace::of(binary, function);
     let safepoints = binary.recorded_safepoints(function.range());
     let sizes = safepoints.iter().filter_map(|safepoint| frame_size_fault(&trace, safepoint));
-    rule_faults(binary, function, &trace)
-        .into_iter()
-        .chain(sizes)
-        .map(|finding| finding.within(function))
-        .collect()
+    let findings = rule_faults(binary, function, &trace).into_iter().chain(sizes);
+    findings.map(|finding| excuse_crash(binary, function, &trace, finding).within(function)).collect()
+}
+
+/// Assembly that gives up calls a crash handler and then traps, and nobody keeps its tables right for that.
+pub(super) fn excuse_crash(binary: &Binary, function: &Symbol, trace: &Trace, finding: Finding) -> Finding {
+    let call = finding.address.and_then(|address| trace.step_containing(address));
+    let after = call.map(|index| &trace.steps[index]).filter(|step| step.is_call());
+    let next = after.and_then(|call| binary.decode(call.instruction.next_ip()..function.range().end).next());
+    let traps =
+        next.is_some_and(|next| matches!(next.mnemonic(), Mnemonic::Int | Mnemonic::Int3 | Mnemonic::Ud2));
+    if traps && is_hand_written(binary, function) {
+        Finding { severity: Severity::Warning, ..finding }
+    } else {
+        finding
+    }
 }
 
 /// An instruction at which the rule and the code disagree.

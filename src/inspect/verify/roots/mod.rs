@@ -7,6 +7,7 @@ mod values;
 use rayon::prelude::*;
 
 use super::Finding;
+use super::unwind::excuse_crash;
 use crate::inspect::roots::RootFormat;
 use crate::inspect::trace::Trace;
 use crate::inspect::{Binary, Symbol};
@@ -48,7 +49,7 @@ fn check_function(binary: &Binary, function: &Symbol) -> Report {
     }
     match values::follow(binary, &trace, &placed) {
         Some(flow) => {
-            report.findings.extend(tables::unwritten_slots(&trace, &flow));
+            report.findings.extend(tables::unwritten_slots(binary, &trace, &flow));
             // Go's objects stay put, and OCaml's integers cannot be told from its references.
             if safepoints
                 .iter()
@@ -59,6 +60,7 @@ fn check_function(binary: &Binary, function: &Symbol) -> Report {
         }
         None => report.findings.push(tables::too_large(function)),
     }
-    report.findings = report.findings.into_iter().map(|finding| finding.within(function)).collect();
+    let settle = |finding| excuse_crash(binary, function, &trace, finding).within(function);
+    report.findings = report.findings.into_iter().map(settle).collect();
     report
 }

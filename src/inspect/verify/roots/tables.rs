@@ -12,6 +12,16 @@ use crate::inspect::{Binary, Register, Symbol};
 /// By the step that makes the call.
 pub(super) type Placed<'a> = FxHashMap<usize, &'a Safepoint>;
 
+/// Go never scans a frame at these, and leaves them the map of whichever call was laid out before.
+const GO_CALLS_WITH_NO_MAP: [&str; 6] = [
+    "runtime.gcWriteBarrier",
+    "runtime.wbMove",
+    "runtime.wbZero",
+    "runtime.typedmemmove",
+    "runtime.typedmemclr",
+    "runtime.cgoCheck",
+];
+
 fn error(address: u64, message: String) -> Finding {
     Check::Roots.finding(Severity::Error, Some(address), message)
 }
@@ -120,7 +130,13 @@ fn cells_read(trace: &Trace) -> FxHashSet<Cell> {
     read.collect()
 }
 
-pub(super) fn unwritten_slots(trace: &Trace, flow: &Flow) -> Vec<Finding> {
+pub(super) fn unwritten_slots(binary: &Binary, trace: &Trace, flow: &Flow) -> Vec<Finding> {
+    let can_collect = |(index, _): &&(usize, Place)| match binary.flow_of(&trace.steps[*index].instruction) {
+        Transfer::Call(Some(callee)) => binary.function_at(callee).is_none_or(|callee| {
+            !GO_CALLS_WITH_NO_MAP.iter().any(|prefix| callee.raw_name().starts_with(prefix.as_bytes()))
+        }),
+        _ => true,
+    };
     let finding = |&(index, place): &(usize, Place)| {
         error(
             trace.steps[index].instruction.ip(),
@@ -129,7 +145,7 @@ pub(super) fn unwritten_slots(trace: &Trace, flow: &Flow) -> Vec<Finding> {
             ),
         )
     };
-    flow.unwritten.iter().map(finding).collect()
+    flow.unwritten.iter().filter(can_collect).map(finding).collect()
 }
 
 /// In our own code, every call that can collect must be listed.
