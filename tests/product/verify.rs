@@ -163,6 +163,34 @@ fn a_wrong_unwind_rule_is_caught() {
 }
 
 #[test]
+fn what_sound_toolchains_leave_is_only_a_warning() {
+    let shop = Workshop::with(&[]);
+    let function = |name: &str, body: &str| {
+        format!(
+            ".globl {name}; .type {name}, @function; {name}: .cfi_startproc; {body}; .cfi_endproc; .size {name}, .-{name}\n"
+        )
+    };
+    let hoisted_epilogue = "push %rbx; .cfi_def_cfa_offset 16; sub $16, %rsp; .cfi_def_cfa_offset 32; call main; add $16, %rsp; \
+        test %eax, %eax; je 1f; .cfi_def_cfa_offset 16; pop %rbx; .cfi_def_cfa_offset 8; ret; \
+        1: .cfi_def_cfa_offset 16; pop %rbx; .cfi_def_cfa_offset 8; jmp main";
+    shop.write(
+        "rules.s",
+        function("main", hoisted_epilogue) + &function("crash.abi0", "push %rbp; call *%rax; int $3"),
+    );
+    // Two copies of one inline function, of one size, with their instructions in different orders.
+    for (file, first, second) in [("a", "mov $1, %eax", "inc %eax"), ("b", "inc %eax", "mov $1, %eax")] {
+        let body = format!(".loc 1 1; {first}; .loc 1 2; {second}; ret");
+        let section =
+            format!(".file 1 \"{file}.c\"\n.section .text.shared, \"axG\", @progbits, shared, comdat\n");
+        shop.write(&format!("{file}.s"), section + &function("shared", &body));
+    }
+    shop.sh("cc -c rules.s; cc -z noexecstack rules.o a.s b.s -o program");
+    let findings = shop.json("verify program");
+    assert_eq!(column(&findings, "function"), "main, crash.abi0, shared");
+    assert_eq!(column(&findings, "severity"), "warning, warning, warning");
+}
+
+#[test]
 fn planted_dwarf_faults_are_caught() {
     let faults = [
         (r"0,/\t# DW_AT_type$/s//+1/", "where no entry starts"),

@@ -123,8 +123,9 @@ fn is_frame_upkeep(trace: &Trace, step: &Step) -> bool {
         matches!(other.instruction.mnemonic(), Mnemonic::Pop | Mnemonic::Leave)
             || adjusts(other, &[Mnemonic::Add, Mnemonic::Mov, Mnemonic::Lea])
     };
-    let is_leaving = trace.cfg.blocks[step.block].exit.is_some() && !after.iter().any(Step::is_call);
-    let is_epilogue = is_leaving && before.iter().rev().take_while(|other| !other.is_call()).any(shrinks);
+    // LLVM hoists the common start of two epilogues above their branch, and leaves its rule behind.
+    let is_epilogue = !after.iter().any(Step::is_call)
+        && before.iter().rev().take_while(|other| !other.is_call()).chain([step]).any(shrinks);
     is_epilogue || after.iter().take_while(|other| !other.is_call()).any(grows)
 }
 

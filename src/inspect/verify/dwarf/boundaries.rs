@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::inspect::Binary;
+use crate::inspect::verify::Severity;
 
 pub(super) struct Boundaries<'a> {
     binary: &'a Binary,
@@ -60,6 +61,12 @@ impl<'a> Boundaries<'a> {
             .next()
             .is_some_and(|instruction| instruction.mnemonic() == iced_x86::Mnemonic::Nop);
         (!is_nop && !self.binary.bytes_in(start..address).iter().all(is_prefix)).then_some(start)
+    }
+
+    /// How bad it is that something starts at `address`, inside an instruction. Where several units had a copy of
+    /// an inline function, GNU ld points them all at the one that it keeps, though the copies may differ.
+    pub fn severity_at(&self, address: u64) -> Severity {
+        Severity::error_if(self.binary.debug().units_covering(address..address.saturating_add(1)).len() < 2)
     }
 
     /// gcc ends a location one byte before the end of a call, to say that the callee destroys it.

@@ -207,8 +207,9 @@ impl<'a> Checker<'a> {
                 "its location changes at {end:#x}, inside the instruction at {start:#x}; the ranges do not match the code, so a debugger will print wrong values"
             );
             // Go's compiler places the changes only roughly in the wrappers that it generates.
+            let is_go = self.unit.language() == Some(gimli::DW_LANG_Go);
             self.report(
-                Severity::error_if(self.unit.language() != Some(gimli::DW_LANG_Go)),
+                if is_go { Severity::Warning } else { self.boundaries.severity_at(end) },
                 die,
                 Some(end),
                 fault,
@@ -288,7 +289,7 @@ impl<'a> Checker<'a> {
             .find_map(|end| Some((end, self.boundaries.instruction_around_location(end)?)))
         {
             self.report(
-                Severity::Error,
+                self.boundaries.severity_at(end),
                 die,
                 Some(end),
                 format!("its range has an end at {end:#x}, inside the instruction at {start:#x}"),

@@ -38,7 +38,11 @@ fn line_faults(unit: Unit<'_>, boundaries: &Boundaries<'_>) -> Vec<Finding> {
                 "the row for line {} starts at {:#x}, inside the instruction at {start:#x}; a breakpoint there would corrupt the instruction",
                 row.line, row.address
             );
-            findings.push(Check::Dwarf.finding(Severity::Error, Some(row.address), message));
+            findings.push(Check::Dwarf.finding(
+                boundaries.severity_at(row.address),
+                Some(row.address),
+                message,
+            ));
         }
         if let Some(row) = rows
             .iter()
