@@ -6,6 +6,8 @@ use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use crate::inspect::cancellation::Cancellation;
+
 /// Compiling, and walking a syntax tree, recurse deeply. Only the pages that are touched cost memory.
 const STACK_SIZE: usize = 256 << 20;
 
@@ -20,17 +22,18 @@ pub struct Jobs {
 pub struct Job {
     pub label: &'static str,
     pub started: Instant,
-    cancelled: AtomicBool,
+    cancellation: Cancellation,
 }
 
 impl Job {
-    /// Nobody waits for the result any more. The work runs to its end, unseen.
+    /// Nobody waits for the result any more. Verifying, comparing and finding references stop; other
+    /// work runs to its end, unseen.
     pub fn cancel(&self) {
-        self.cancelled.store(true, Ordering::Relaxed);
+        self.cancellation.cancel();
     }
 
     fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Ordering::Relaxed)
+        self.cancellation.is_cancelled()
     }
 }
 
@@ -52,13 +55,14 @@ impl Jobs {
         label: &'static str,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Task<T> {
-        let job = Arc::new(Job { label, started: Instant::now(), cancelled: AtomicBool::new(false) });
+        let job = Arc::new(Job { label, started: Instant::now(), cancellation: Cancellation::default() });
         let (sender, result) = channel();
         self.list().push(job.clone());
         self.has_started_any.store(true, Ordering::Relaxed);
         let (jobs, own, failures) = (self.clone(), job.clone(), sender.clone());
         let spawned =
             std::thread::Builder::new().name(label.into()).stack_size(STACK_SIZE).spawn(move || {
+                own.cancellation.govern_this_thread();
                 let outcome = catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
                     let text = panic
                         .downcast_ref::<String>()
@@ -99,7 +103,9 @@ impl Jobs {
 
 /// Gives long parallel work threads of its own. On the shared ones, a keystroke's search would wait behind it.
 pub fn aside<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    match rayon::ThreadPoolBuilder::new().build() {
+    let cancellation = Cancellation::current();
+    let share_it = move |_| cancellation.iter().for_each(Cancellation::govern_this_thread);
+    match rayon::ThreadPoolBuilder::new().start_handler(share_it).build() {
         Ok(pool) => pool.install(work),
         Err(_) => work(),
     }
@@ -222,10 +228,26 @@ impl<T> std::ops::Deref for Same<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::inspect::{Access, Binary, ReferenceKind};
 
     fn wait<T>(task: Task<T>) -> Result<T, Stopped> {
         let mut slot = Some(task);
         std::iter::repeat_with(|| Task::finished(&mut slot)).flatten().next().unwrap()
+    }
+
+    #[test]
+    fn a_cancelled_search_stops_and_spoils_no_later_one() {
+        let binary = Binary::open("/bin/sh".as_ref(), Access::Read).unwrap();
+        let calls = move || {
+            let references = aside(|| binary.references_to(binary.find_symbol("free").unwrap()));
+            references.iter().filter(|it| it.kind == ReferenceKind::Call).count()
+        };
+        let (jobs, calls) = (Jobs::new(egui::Context::default()), Arc::new(calls));
+        let ((go, gate), (report, count), own) = (channel(), channel(), calls.clone());
+        drop(jobs.start("Searching", move || gate.recv().map(|()| report.send(own()))));
+        go.send(()).unwrap();
+        assert_eq!(count.recv(), Ok(0));
+        assert!(wait(jobs.start("Searching", move || calls())).unwrap() > 0);
     }
 
     #[test]

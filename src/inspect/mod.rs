@@ -2,6 +2,7 @@
 //! Answers are plain data; nothing here prints, paints or knows a compiler.
 
 mod binary;
+pub mod cancellation;
 pub mod code;
 mod cursor;
 pub mod diff;

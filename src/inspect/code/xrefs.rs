@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::flow::{self, Mention};
 use super::{Decoded, Register};
+use crate::inspect::cancellation::is_wanted;
 use crate::inspect::{Binary, Symbol, SymbolKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +62,7 @@ impl Binary {
             stubs: self.stubs_for(&target),
             slots: self.slots_for(&target),
         };
-        let chunks = self.code_chunks().into_par_iter().filter(|chunk| {
+        let chunks = self.code_chunks().into_par_iter().filter(|_| is_wanted()).filter(|chunk| {
             !self.section_at(chunk.start).is_some_and(|section| section.name.starts_with(".plt"))
         });
         let mut references: Vec<Reference> = chunks.flat_map_iter(|chunk| search.in_code(chunk)).collect();

@@ -12,6 +12,7 @@ pub use code::{AlignedRow, align};
 
 use super::dwarf::Member;
 use super::{Binary, EntryId, Symbol, TypeLayout};
+use crate::inspect::cancellation::is_wanted;
 use meaning::{Meaning, is_compilers_own, stable_name, without_pointers};
 
 #[derive(Clone, Debug)]
@@ -151,7 +152,7 @@ fn pair_up<S: PartialEq>(
             .into_iter()
             .for_each(|(key, name, item)| groups.entry(key).or_default()[side].push((name, item)));
     }
-    let differences = groups.into_par_iter().flat_map_iter(|(_, [mut old, new])| {
+    let differences = groups.into_par_iter().filter(|_| is_wanted()).flat_map_iter(|(_, [mut old, new])| {
         let mut unmatched: Vec<_> =
             new.into_iter().map(|entry| (summary(builds[1], &entry.1), entry)).rev().collect();
         old.retain(|(_, item)| {

@@ -5,6 +5,7 @@ use iced_x86::Mnemonic;
 use rayon::prelude::*;
 
 use super::{Check, Finding, Severity};
+use crate::inspect::cancellation::is_wanted;
 use crate::inspect::code::unwind::row_at;
 use crate::inspect::roots::{RootFormat, Safepoint};
 use crate::inspect::trace::{Step, Trace};
@@ -15,6 +16,7 @@ pub(super) fn check(binary: &Binary) -> Vec<Finding> {
     binary
         .whole_functions()
         .into_par_iter()
+        .filter(|_| is_wanted())
         .flat_map_iter(|function| check_function(binary, function))
         .collect()
 }

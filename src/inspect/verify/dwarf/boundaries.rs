@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::inspect::Binary;
+use crate::inspect::cancellation::is_wanted;
 use crate::inspect::verify::Severity;
 
 pub(super) struct Boundaries<'a> {
@@ -25,6 +26,7 @@ impl<'a> Boundaries<'a> {
             let inside = &inside[..inside.partition_point(|function| function.address < range.end)];
             let marked: Vec<_> = inside
                 .par_iter()
+                .filter(|_| is_wanted())
                 .filter_map(|function| interiors(binary, function.range(), range.start))
                 .collect();
             let mut bits = vec![0; (range.end - range.start).div_ceil(64) as usize];

@@ -7,13 +7,14 @@ use rayon::prelude::*;
 
 use super::{Check, Finding, Severity};
 use crate::inspect::Binary;
+use crate::inspect::cancellation::is_wanted;
 use crate::inspect::dwarf::unit::Unit;
 use boundaries::Boundaries;
 
 pub(super) fn check(binary: &Binary) -> Vec<Finding> {
     let debug = binary.debug();
     let (boundaries, ()) = rayon::join(|| Boundaries::of(binary), || debug.load_sections());
-    let per_unit = debug.units().flat_map_iter(|unit| {
+    let per_unit = debug.units().filter(|_| is_wanted()).flat_map_iter(|unit| {
         let mut findings = entries::check(unit, &boundaries);
         if unit.root().is_some_and(|root| {
             matches!(root.tag(), gimli::DW_TAG_compile_unit | gimli::DW_TAG_skeleton_unit)

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::Finding;
 use super::unwind::excuse_crash;
+use crate::inspect::cancellation::is_wanted;
 use crate::inspect::roots::RootFormat;
 use crate::inspect::trace::Trace;
 use crate::inspect::{Binary, Symbol};
@@ -23,8 +24,12 @@ struct Report {
 pub(super) fn check(binary: &Binary) -> Vec<Finding> {
     binary.prepare_root_tables();
     binary.static_roots();
-    let reports: Vec<Report> =
-        binary.whole_functions().into_par_iter().map(|function| check_function(binary, function)).collect();
+    let reports: Vec<Report> = binary
+        .whole_functions()
+        .into_par_iter()
+        .filter(|_| is_wanted())
+        .map(|function| check_function(binary, function))
+        .collect();
     let mut signatures = Signatures::default();
     reports.iter().for_each(|report| signatures.extend(&report.signatures));
     let mut findings = tables::check_strays(binary);
