@@ -25,6 +25,7 @@ pub(super) struct OpenModule {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct OpenNode {
     pub kind: String,
     pub span: Option<[u32; 4]>,

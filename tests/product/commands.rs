@@ -24,6 +24,11 @@ fn info_and_lists() {
 }
 
 #[test]
+fn a_thread_local_is_below_the_thread_pointer() {
+    assert!(shapes("").text("disasm shapes main").contains("fs:[-0x4]"));
+}
+
+#[test]
 fn globals_are_decoded_through_their_types() {
     let globals = shapes("-g").json("globals shapes");
     let value = |name| named(&globals, name)["value"].as_str().unwrap();

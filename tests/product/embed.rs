@@ -75,6 +75,7 @@ fn a_bad_tree_is_one_clear_line() {
     for (json, cause) in [
         ("{", "EOF"),
         (r#"{"language": "x"}"#, "missing field"),
+        (r#"{"root": {"kind": "N", "childs": []}}"#, "unknown field `childs`"),
         (&nested(100_000), "nested more than 20000"),
     ] {
         workshop.write("tree.json", json);

@@ -245,9 +245,16 @@ impl FormatterOutput for Output<'_> {
         _: Option<u32>,
         text: &str,
         value: u64,
-        _: NumberKind,
+        width: NumberKind,
         kind: FormatterTextKind,
     ) {
+        // Thread-locals lie below the thread pointer.
+        if decoded.segment_prefix() == iced_x86::Register::FS
+            && width == NumberKind::UInt64
+            && (value as i64) < 0
+        {
+            return self.line.push(&format!("-{:#x}", value.wrapping_neg()), Role::Number, None);
+        }
         if !matches!(kind, FormatterTextKind::LabelAddress | FormatterTextKind::FunctionAddress) {
             return self.line.push(text, Role::Number, None);
         }
