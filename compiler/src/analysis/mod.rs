@@ -81,6 +81,7 @@ pub struct Analyzer<'a> {
     declared_types: Table<Def<'a>, Ty<'a>>,
     signatures: Table<Def<'a>, &'a Signature<'a>>,
     variables: Table<Def<'a>, Variable<'a>>,
+    constants: Table<Def<'a>, Option<Constant<'a>>>,
     enum_values: Table<Def<'a>, i128>,
     attributes: Table<Def<'a>, &'a [Attribute<'a>]>,
 }
@@ -120,6 +121,7 @@ impl<'a> Analyzer<'a> {
             declared_types: Table::default(),
             signatures: Table::default(),
             variables: Table::default(),
+            constants: Table::default(),
             enum_values: Table::default(),
             attributes: Table::default(),
         };

@@ -31,7 +31,11 @@ impl<'a> Analyzer<'a> {
         let origins: Vec<_> = std::iter::successors(self.context.origin, |origin| origin.outer).collect();
         for (index, origin) in origins.iter().enumerate() {
             if index < SHOWN_ORIGINS - 1 || index + 1 == origins.len() {
-                let verb = if origin.def.is_macro() { "expanding" } else { "instantiating" };
+                let verb = match (origin.def.is_macro(), origin.def.is_in_instance()) {
+                    (true, _) => "expanding",
+                    (_, true) => "instantiating",
+                    _ => "filling in a default of",
+                };
                 diagnostic =
                     origin.site.label(diagnostic, format!("while {verb} `{}`, used here", origin.def));
             }

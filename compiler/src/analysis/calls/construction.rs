@@ -1,6 +1,7 @@
 //! `T(...)`, and the calls between constructors and up to a base class.
 
 use super::{Argument, Call};
+use crate::analysis::declarations::TemplateArgument;
 use crate::analysis::expressions::{Access, Defaults, Meaning};
 use crate::analysis::{Analyzer, Def, DefKind, Expr, ExprKind, Modifiers, Synthesized, Ty, TyKind};
 
@@ -53,7 +54,7 @@ impl<'a> Analyzer<'a> {
         let is_scalar = |ty: Ty<'_>| ty.is_number() || ty == Ty::BOOL;
         match (ty.kind(), arguments) {
             _ if ty.has_error() => self.poison(),
-            (TyKind::Composite(def), _) => self.construct_from(&[def], arguments, expected.or(Some(ty))),
+            (TyKind::Composite(def), _) => self.construct_from(&[def], &[], arguments, expected.or(Some(ty))),
             (_, []) if !matches!(ty.kind(), TyKind::FlexibleArray(_)) => self.default_value(ty),
             (_, [only]) if is_scalar(ty) => {
                 let value = match self.default_type(only.value, Defaults::Unsized) {
@@ -78,20 +79,22 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    /// `Box(7)`, where the type's arguments are inferred.
+    /// `Box(7)`, where the type's arguments are inferred, but for those `written`.
     pub(super) fn construct_inferred(
         &mut self,
         templates: &[Def<'a>],
+        written: &'a [TemplateArgument<'a>],
         arguments: &'a [Argument<'a>],
         expected: Option<Ty<'a>>,
     ) -> Expr<'a> {
         let patterns: Vec<_> = templates.iter().map(|&template| self.pattern_of(template)).collect();
-        self.construct_from(&patterns, arguments, expected)
+        self.construct_from(&patterns, written, arguments, expected)
     }
 
     fn construct_from(
         &mut self,
         types: &[Def<'a>],
+        type_arguments: &'a [TemplateArgument<'a>],
         arguments: &'a [Argument<'a>],
         expected: Option<Ty<'a>>,
     ) -> Expr<'a> {
@@ -108,7 +111,12 @@ impl<'a> Analyzer<'a> {
             return self.report(error.help(format!("declare `def construct(...)` in `{def}`")));
         }
         self.resolve_call(
-            Call { arguments, checks_access: true, ..self.call_of(def.name, &candidates, &[]) },
+            Call {
+                type_arguments,
+                arguments,
+                checks_access: true,
+                ..self.call_of(def.name, &candidates, &[])
+            },
             expected,
         )
     }

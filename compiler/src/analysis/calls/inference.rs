@@ -2,13 +2,15 @@
 
 use super::Call;
 use super::overloads::{Rejection, map_arguments};
-use crate::analysis::expressions::{Defaults, Open};
+use crate::analysis::expressions::{Defaults, Open, Rank};
 use crate::analysis::{Analyzer, Arity, Def, DefKind, Expr, ExprKind, Ty, TyKind};
 
 /// What is known so far of each template variable.
 #[derive(Clone, Default)]
 struct Bindings<'a> {
     exact: Vec<(Ty<'a>, Ty<'a>)>,
+    /// How many of the exact ones the call spells out.
+    written: usize,
     lower: Vec<(Ty<'a>, Expr<'a>)>,
     upper: Option<(Ty<'a>, Ty<'a>)>,
 }
@@ -50,11 +52,14 @@ impl<'a> Analyzer<'a> {
         let pattern = if candidate.is_template() { self.pattern_of(candidate) } else { candidate };
         let signature = self.signature(pattern);
         let slots = map_arguments(signature, call)?;
-        let given = self.place_arguments(candidate, call.type_arguments).map_err(Rejection::Other)?;
+        // What is written in brackets is for the function, or else for its type: `Pair[int8](1, "a")`.
+        let owner = candidate.owner();
+        let receiver = if candidate.is_template() { pattern } else { owner };
+        let given = self.place_arguments(receiver, call.type_arguments).map_err(Rejection::Other)?;
         let mut bindings = Bindings::default();
-        bindings.exact.extend(
-            pattern.arguments().iter().zip(&given).filter_map(|(&variable, &ty)| Some((variable, ty?))),
-        );
+        let pairs = receiver.arguments().iter().zip(&given);
+        bindings.exact.extend(pairs.filter_map(|(&variable, &ty)| Some((variable, ty?))));
+        bindings.written = bindings.exact.len();
         let explicit = bindings.clone();
 
         let mut open = Vec::new();
@@ -63,6 +68,12 @@ impl<'a> Analyzer<'a> {
             let parameter = signature.parameters[slot];
             match parameter.arity {
                 _ if explicit.determine(parameter.ty) => {}
+                _ if argument.value.ty == Ty::VOID && is_variable(parameter.ty) && !candidate.is_macro() => {
+                    return Err(Rejection::Other(format!(
+                        "`{}` must be the type of a value, and the argument has none",
+                        parameter.ty
+                    )));
+                }
                 Arity::Pack => pack.get_or_insert((parameter.ty, Vec::new())).1.push(argument.value),
                 _ => self.match_argument(parameter.ty, argument.value, &mut bindings, &mut open)?,
             }
@@ -79,15 +90,21 @@ impl<'a> Analyzer<'a> {
         if let Some(expected) = expected.filter(|_| !explicit.determine(result)) {
             self.match_result(result, expected, &mut bindings);
         }
+        // An overloaded name goes by what all the others say.
+        open.sort_by_cached_key(|&(_, value)| {
+            matches!(value.kind, ExprKind::Open(Open::Function(_)))
+                && self.default_type(value, Defaults::Template).is_none()
+        });
         for (pattern, value) in open {
             self.match_open(pattern, value, &mut bindings)?;
         }
 
         let mut function = candidate;
-        let owner = candidate.owner();
         if let Some(instance) = owner.instance.filter(|_| owner.is_pattern()) {
-            let owner =
-                self.solve(instance.template, owner, &vec![None; instance.arguments.len()], &bindings)?;
+            let owner = self.solve(instance.template, owner, &bindings)?;
+            if self.is_specialised(owner) {
+                return Err(Rejection::Other(format!("a more specific template declares `{owner}`")));
+            }
             function = match candidate.kind {
                 DefKind::Synthesized(kind) => self.synthesized(owner, kind),
                 _ => self
@@ -100,7 +117,7 @@ impl<'a> Analyzer<'a> {
             };
         }
         if function.is_template() {
-            function = self.solve(function, pattern, &given, &bindings)?;
+            function = self.solve(function, pattern, &bindings)?;
         }
         Ok((function, pattern, is_open))
     }
@@ -110,11 +127,15 @@ impl<'a> Analyzer<'a> {
         &mut self,
         template: Def<'a>,
         pattern: Def<'a>,
-        given: &[Option<Ty<'a>>],
         bindings: &Bindings<'a>,
     ) -> Result<Def<'a>, Rejection<'a>> {
         let mut solved = Vec::new();
-        for (&variable, &given) in pattern.arguments().iter().zip(given) {
+        for &variable in pattern.arguments() {
+            if let Some(&(_, ty)) = bindings.exact[..bindings.written].iter().find(|(it, _)| *it == variable)
+            {
+                solved.push(Some(ty));
+                continue;
+            }
             let lower = bindings.lower(variable);
             let upper = bindings.upper.filter(|&(other, _)| other == variable).map(|(_, ty)| ty);
             let is_flexible = |value: &Expr<'a>| {
@@ -122,12 +143,11 @@ impl<'a> Analyzer<'a> {
                     || matches!(value.kind, ExprKind::Constant(_) if value.ty == Ty::DOUBLE)
             };
             let only_constants = lower.iter().all(is_flexible);
-            solved.push(match given.or(bindings.exact(variable)) {
+            let number = upper.filter(|ty| ty.is_number() && ty.def().is_none());
+            let found = match bindings.exact(variable) {
                 Some(ty) => Some(ty),
                 None if lower.is_empty() => upper,
-                None if only_constants && upper.is_some_and(|ty| ty.is_number() && ty.def().is_none()) => {
-                    upper
-                }
+                None if only_constants && number.is_some() => number,
                 None => Some(self.common_type_with(&lower, Defaults::Template).ok_or_else(|| {
                     let types: Vec<_> = lower.iter().map(|value| format!("`{}`", value.ty)).collect();
                     Rejection::Other(format!(
@@ -135,7 +155,12 @@ impl<'a> Analyzer<'a> {
                         types.join(" and ")
                     ))
                 })?),
-            });
+            };
+            // A result that could not be used is worth less than one that the constants may yet convert to.
+            let is_useless = found
+                .zip(number)
+                .is_some_and(|(ty, wanted)| self.rank_type(ty, wanted, Rank::Weak).is_none());
+            solved.push(if is_useless { number } else { found });
         }
         let reject = if solved.contains(&None) { Rejection::Unbound } else { Rejection::Other };
         self.complete_instance(template, &solved).map_err(reject)
@@ -252,15 +277,58 @@ impl<'a> Analyzer<'a> {
                 }
                 Ok(())
             }
+            (ExprKind::Open(Open::Function(overloads)), Some((result, parameters)))
+                if self.default_type(value, Defaults::Template).is_none() =>
+            {
+                let types: Option<Vec<_>> =
+                    parameters.into_iter().map(|it| self.substitute(it, bindings)).collect();
+                if let Some(choice) = types.and_then(|types| self.overload_taking(overloads, &types, None))
+                    && !bindings.determine(result)
+                {
+                    self.try_match(result, choice.result, bindings);
+                }
+                Ok(())
+            }
             _ if is_variable(pattern) => {
                 bindings.lower.push((pattern, value));
                 Ok(())
             }
             _ => match self.default_type(value, Defaults::Template) {
-                Some(ty) => self.match_argument(pattern, self.default_value(ty), bindings, &mut Vec::new()),
+                Some(mut ty) => {
+                    if let (TyKind::StaticFn(..), Some((result, parameters))) =
+                        (pattern.kind(), ty.as_function())
+                    {
+                        ty = self.intern(TyKind::StaticFn(result, self.type_list(parameters)));
+                    }
+                    self.match_argument(pattern, self.default_value(ty), bindings, &mut Vec::new())
+                }
                 None => Ok(()),
             },
         }
+    }
+
+    /// What `pattern` is by the bindings so far, if they say.
+    fn substitute(&mut self, pattern: Ty<'a>, bindings: &Bindings<'a>) -> Option<Ty<'a>> {
+        if !pattern.has_variables() {
+            return Some(pattern);
+        }
+        if is_variable(pattern) {
+            return bindings
+                .exact(pattern)
+                .or_else(|| self.common_type_with(&bindings.lower(pattern), Defaults::Template));
+        }
+        let parts: Vec<_> =
+            pattern.parts().into_iter().map(|it| self.substitute(it, bindings)).collect::<Option<_>>()?;
+        Some(match pattern.kind() {
+            TyKind::Tuple(_) => self.tuple_type(parts),
+            TyKind::Union(_) => self.union_type(parts),
+            TyKind::Address(_) => self.address_type(parts[0]),
+            TyKind::Composite(def) if def.arguments().len() == parts.len() => {
+                let instance = self.instantiate(def.instance?.template, &parts)?;
+                self.type_of(instance)
+            }
+            _ => return None,
+        })
     }
 
     fn match_result(&mut self, result: Ty<'a>, expected: Ty<'a>, bindings: &mut Bindings<'a>) {

@@ -46,7 +46,20 @@ pub struct Argument<'a> {
 
 impl<'a> Analyzer<'a> {
     pub(super) fn call(&mut self, call: ast::Call<'a>, expected: Option<Ty<'a>>) -> Meaning<'a> {
-        let callee = self.meaning(call.callee(), None);
+        let callee = match call.callee() {
+            ast::Expr::Index(index) => {
+                let base = self.meaning(index.base(), None);
+                if let Meaning::Templates(templates) = base
+                    && templates.iter().all(|it| it.needs_more_than(index.arguments().len()))
+                {
+                    let written: Vec<_> = index.arguments().map(|it| self.template_argument(it)).collect();
+                    let (written, arguments) = (self.slice(&written), self.arguments(call.arguments()));
+                    return Meaning::Value(self.construct_inferred(templates, written, arguments, expected));
+                }
+                self.at(index, |this| this.index(base, index))
+            }
+            other => self.meaning(other, None),
+        };
         if let (Meaning::Qualifier, Some(only)) = (callee, call.arguments().next()) {
             return Meaning::Type(self.resolve_type(only.value()));
         }
@@ -125,7 +138,7 @@ impl<'a> Analyzer<'a> {
                 self.call_builtin_method(ty, receiver, name, arguments)
             }
             Meaning::Type(ty) | Meaning::Pack(ty) => self.construct(ty, arguments, expected),
-            Meaning::Templates(templates) => self.construct_inferred(templates, arguments, expected),
+            Meaning::Templates(templates) => self.construct_inferred(templates, &[], arguments, expected),
             Meaning::Super => self.call_super(arguments, expected),
             Meaning::BuiltinTemplate(_)
             | Meaning::Qualifier
@@ -210,6 +223,20 @@ impl<'a> Analyzer<'a> {
         self.call_meaning(method, self.positional(values), None)
     }
 
+    /// Calls the method `name` of a library interface, if `receiver` has that among its ancestors. Its own type
+    /// may hide the method behind another overload.
+    pub(super) fn call_interface(
+        &mut self,
+        receiver: Expr<'a>,
+        (module, name): (&str, &'a str),
+    ) -> Option<Expr<'a>> {
+        let interface = self.library_ancestor(receiver.ty, module)?;
+        let required = *self.members(interface).named(name).first()?;
+        let method = self.implementation(receiver.ty.composite()?, required).unwrap_or(required);
+        let call = Call { receiver: Some(receiver), ..self.call_of(name, &[method], &[]) };
+        Some(self.resolve_call(call, None))
+    }
+
     /// Chooses the function and makes the call, or leaves it open if an expected type could change the choice.
     pub(super) fn resolve_call(&mut self, call: Call<'a>, expected: Option<Ty<'a>>) -> Expr<'a> {
         if call.candidates.is_empty()
@@ -269,6 +296,7 @@ impl<'a> Analyzer<'a> {
         if let Some(receiver) = receiver {
             self.check_receiver(receiver, function, call.dispatch);
         }
+        self.check_callable(function);
         if function.is_macro() {
             receiver = receiver.map(|receiver| self.hold_receiver(receiver, &mut steps));
             let expansion = self.expand_macro(call, choice, receiver);
@@ -305,6 +333,19 @@ impl<'a> Analyzer<'a> {
             self.stable_receiver(receiver, steps)
         } else {
             self.temporary(receiver, steps)
+        }
+    }
+
+    /// Reports a function that can be named, but has no code that a call could reach.
+    pub(super) fn check_callable(&mut self, function: Def<'a>) {
+        let owner = function.owner();
+        if owner.is_protocol() && !function.is_macro() {
+            self.error_about(
+                function,
+                format!("protocol `{owner}` only requires `{}`, and has none to call", function.name),
+            );
+        } else if function.is_in_instance() && self.has_attribute(function, Known::Extern) {
+            self.check_c_signature(function, true);
         }
     }
 

@@ -102,7 +102,12 @@ impl<'a> Analyzer<'a> {
         for &candidate in call.candidates {
             let is_generic = candidate.is_template() || candidate.owner().is_pattern();
             let outcome = match self.try_candidate(call, candidate, expected) {
-                Err(_) if is_generic && expected.is_some() => self.try_candidate(call, candidate, None),
+                Err(first) if is_generic && expected.is_some() => {
+                    match self.try_candidate(call, candidate, None) {
+                        Err(Rejection::Unbound(_)) => Err(first),
+                        retried => retried,
+                    }
+                }
                 outcome => outcome,
             };
             match outcome {

@@ -63,6 +63,9 @@ impl<'a> Analyzer<'a> {
                 .map(|(it, &slot)| self.element_rank(it.value, parameters[slot].ty))
                 .max()
         });
+        self.keep_unbeaten(viable, |this, one, other| {
+            this.by_elements(call, one, other) == Some(Ordering::Less)
+        });
         if let Some(expected) = expected {
             keep_least(viable, |choice| self.rank_type(choice.result, expected, Rank::Coerced));
         }
@@ -103,6 +106,19 @@ impl<'a> Analyzer<'a> {
                 (false, true) => Some(Ordering::Greater),
                 (false, false) => None,
             }
+        }))
+    }
+
+    /// `Less` if the two differ only in what array literals become, and `one` makes their elements narrower.
+    fn by_elements(&mut self, call: &Call<'a>, one: &Choice<'a>, other: &Choice<'a>) -> Option<Ordering> {
+        let pairs = self.takers(call, one).into_iter().zip(self.takers(call, other));
+        by_all(pairs.map(|(one, other)| {
+            if one.ty == other.ty {
+                return Some(Ordering::Equal);
+            }
+            let (one, other) = one.ty.array_element().zip(other.ty.array_element())?;
+            let mut widens = |from, to| self.rank_type(from, to, Rank::Weak).is_some();
+            Some(widens(other, one).cmp(&widens(one, other))).filter(|order| order.is_ne())
         }))
     }
 

@@ -9,9 +9,13 @@ use crate::analysis::{
 use crate::syntax::kinds as ast;
 
 impl<'a> Analyzer<'a> {
-    /// Whether `function` has code of its own to compile.
+    /// Whether `function` has code of its own to compile. In an instance, one that lacks the body that it
+    /// needs counts too, so that reaching it is an error.
     pub fn has_body(&mut self, function: Def<'a>) -> bool {
         function.block().is_some()
+            || (function.is_in_instance()
+                && !function.is_abstract()
+                && ![Known::Extern, Known::Intrinsic].iter().any(|&it| self.has_attribute(function, it)))
             || function.has(Modifiers::UNDEF)
             || matches!(function.kind, DefKind::Synthesized(_))
     }

@@ -110,7 +110,7 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    fn check_placement(&mut self, def: Def<'a>) {
+    pub(super) fn check_placement(&mut self, def: Def<'a>) {
         let owner = def.owner();
         if !owner.is_interface() && !owner.is_protocol() {
             return;
@@ -164,9 +164,18 @@ impl<'a> Analyzer<'a> {
             self.error("a constructor declares no result");
         }
         if is_extern || self.has_attribute(function, Known::LinkageName) {
-            let types: Vec<_> =
-                signature.parameters.iter().map(|parameter| self.parameter_type(parameter)).collect();
-            self.check_c_signature(signature.result, &types);
+            self.check_c_signature(function, is_extern);
+        }
+        if self.has_attribute(function, Known::TraceMethod) && !signature.has_error() {
+            let takes_an_action = matches!(signature.parameters, [only] if only.arity == Arity::One && only.ty.as_library("tart.gc.TraceAction").is_some());
+            if !(takes_an_action
+                && signature.result == Ty::VOID
+                && function.needs_self()
+                && owner.is_class()
+                && !bodiless)
+            {
+                self.error("a `@TraceMethod` is a method of a class, takes a `TraceAction`, and has a body and no result");
+            }
         }
         let positional = signature.parameters.iter().filter(|parameter| !parameter.keyword_only);
         if positional.rev().skip(1).any(|parameter| parameter.arity == Arity::Variadic) {
@@ -177,13 +186,15 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    fn check_c_signature(&mut self, result: Ty<'a>, parameters: &[Ty<'a>]) {
-        if let Some(ty) = parameters.iter().chain([&result]).find(|&&ty| !ty.passes_to_c() && !ty.has_error())
-        {
+    pub(in crate::analysis) fn check_c_signature(&mut self, function: Def<'a>, is_extern: bool) {
+        let Some(ty) = self.type_unknown_to_c(function) else { return };
+        if is_extern {
             let error = self.diagnostic(format!("a `{ty}` cannot be passed to or from C"));
             self.report(error.help(
                 "numbers, `bool`, enums, addresses, `static fn` values and references can; pass its address",
             ));
+        } else {
+            self.warn(format!("C cannot call `{function}`, since a `{ty}` cannot be passed to or from C"));
         }
     }
 

@@ -107,7 +107,17 @@ impl<'a> Analyzer<'a> {
         ty: Option<Ty<'a>>,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let bare = ty.and_then(|ty| if let TyKind::Enum(def, _) = ty.kind() { Some(def) } else { None });
+        let declared = ty.map(|ty| {
+            if let Some(&[null, only]) = ty.union()
+                && null == Ty::NULL
+            {
+                only
+            } else {
+                ty
+            }
+        });
+        let bare =
+            declared.and_then(|ty| if let TyKind::Enum(def, _) = ty.kind() { Some(def) } else { None });
         let outer = self.context.bare_enum;
         self.context.bare_enum = bare.or(outer);
         let result = work(self);

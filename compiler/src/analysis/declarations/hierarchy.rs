@@ -162,7 +162,9 @@ impl<'a> Analyzer<'a> {
         let Some(def) = ty.composite() else {
             let wanted = self.signature(required);
             return self.builtin_method_signature(ty, required.name).is_some_and(|(parameters, result)| {
+                // Numbers have `computeHash` for the containers' sake, and are not `Hashable` for it.
                 required.is_function()
+                    && required.name != "computeHash"
                     && result == wanted.result
                     && wanted.parameters.iter().map(|parameter| parameter.ty).eq(parameters)
             });
@@ -173,38 +175,6 @@ impl<'a> Analyzer<'a> {
             self.counterpart_in(ancestor, required)
                 .is_some_and(|found| !hidden.iter().any(|&it| found.has(it)))
         })
-    }
-
-    /// The functions and macros called `name` that argument-dependent lookup finds for `ty`.
-    pub(in crate::analysis) fn associated_functions(
-        &mut self,
-        ty: Ty<'a>,
-        name: &str,
-        found: &mut Vec<Def<'a>>,
-    ) {
-        if let Some(members) = ty.union() {
-            if let &[null, only] = members
-                && null == Ty::NULL
-            {
-                self.associated_functions(only, name, found);
-            } else if ty.is_pointer() {
-                members.iter().for_each(|&member| self.associated_functions(member, name, found));
-            }
-            return;
-        }
-        let Some(def) = ty.def() else { return };
-        for &ancestor in self.ancestors(def) {
-            let members = self.members(ancestor.owner());
-            for &function in members.named(name) {
-                if function.is_function()
-                    && !function.needs_self()
-                    && !found.contains(&function)
-                    && self.is_accessible(function)
-                {
-                    found.push(function);
-                }
-            }
-        }
     }
 }
 

@@ -6,6 +6,10 @@ impl<'a> Analyzer<'a> {
     /// Checks the members of a type against those that it inherits.
     pub fn check_inheritance(&mut self, def: Def<'a>) {
         for member in self.declared_in(def) {
+            // Nothing has checked the members of a template.
+            if def.is_in_instance() {
+                self.within(member, |this| this.check_placement(member));
+            }
             let methods = self.callables(&[member]);
             let mut overrides_something = methods.is_empty();
             for method in methods {
@@ -59,7 +63,9 @@ impl<'a> Analyzer<'a> {
             } else {
                 let mut methods = self.interface_methods(ancestor);
                 methods.retain(|&method| match self.implementation(def, method) {
-                    Some(found) => found == method && method.is_abstract() && ancestor != def,
+                    Some(found) => {
+                        found == method && method.is_abstract() && (ancestor != def || def.is_in_instance())
+                    }
                     None => true,
                 });
                 methods

@@ -67,8 +67,8 @@ impl<'a> Analyzer<'a> {
             DefKind::Function(_) | DefKind::Synthesized(_) => {
                 let signature = self.signature(member);
                 let types: Vec<_> = signature.parameters.iter().map(|it| self.parameter_type(it)).collect();
-                let is_callable =
-                    !self.has_attribute(member, Known::Intrinsic) && !member.has(Modifiers::UNDEF);
+                let is_callable = !self.has_attribute(member, Known::Intrinsic)
+                    && !(member.has(Modifiers::UNDEF) && member.is_constructor());
                 if !is_callable || !types.iter().chain([&signature.result]).all(|&ty| can_box(ty)) {
                     return None;
                 }

@@ -2,6 +2,7 @@
 
 use tatin_formats::tree::{List, View};
 
+use super::Known;
 use crate::analysis::expressions::Defaults;
 use crate::analysis::{Analyzer, Arity, Def, DefKind, Naming, Parameter, Signature, Synthesized, Ty, TyKind};
 use crate::syntax::kinds as ast;
@@ -60,6 +61,14 @@ impl<'a> Analyzer<'a> {
         let mut parameters = Vec::new();
         for declared in written {
             let ty = match (declared.ty(), declared.default()) {
+                // A macro's parameter is no variable, and can stand for a call that has no result.
+                (Some(ty), _)
+                    if self.context.def.is_macro()
+                        && self.context.returns.is_none()
+                        && !declared.variadic() =>
+                {
+                    self.resolve_type(ty)
+                }
                 (Some(ty), _) => self.variable_type_of(ty),
                 (None, Some(default)) => {
                     let value = self.expression(default, None);
@@ -102,20 +111,41 @@ impl<'a> Analyzer<'a> {
         if parameter.arity == Arity::Variadic { self.array_type(parameter.ty) } else { parameter.ty }
     }
 
+    /// A parameter's or the result's type that C has no counterpart of.
+    pub fn type_unknown_to_c(&mut self, function: Def<'a>) -> Option<Ty<'a>> {
+        let signature = self.signature(function);
+        let types = signature.parameters.iter().map(|parameter| self.parameter_type(parameter));
+        types.chain([signature.result]).find(|ty| !ty.passes_to_c() && !ty.has_error())
+    }
+
     /// The link symbol of a function: its name, its parameters' types, and a number if those are not enough.
     pub fn function_symbol(&mut self, function: Def<'a>) -> String {
+        // Any other function that has a `@LinkageName` leaves it to its entry for C.
+        if self.has_attribute(function, Known::LinkageName)
+            && !function.is_in_instance()
+            && self.type_unknown_to_c(function).is_some()
+            && let Some(name) = self.attribute_symbol(function, Known::LinkageName)
+        {
+            return name.to_owned();
+        }
         let signature = self.signature(function);
         let mut symbol = function.qualified_name(Naming::Unique) + &signature.parameter_list(Naming::Unique);
-        let declared = function.instance.map_or(function, |instance| instance.template);
+        let declared = match function.kind {
+            DefKind::Accessor(_, property) => property,
+            _ => function.instance.map_or(function, |instance| instance.template),
+        };
         let members = self.members(function.owner());
         let siblings = members.named(function.name).iter().take_while(|&&sibling| sibling != declared);
         let alike = siblings.filter(|&&sibling| match (declared.is_template(), sibling.is_template()) {
-            (false, false) => sibling.is_function() && self.signature(sibling).takes_the_same_as(signature),
+            (false, false) => {
+                (sibling.is_function() || sibling.is_property())
+                    && self.signature(sibling).takes_the_same_as(self.signature(declared))
+            }
             (one, other) => one && other,
         });
         match (function.kind, alike.count()) {
             (DefKind::Function(_), 0) if function.name.is_empty() => symbol += "$",
-            (DefKind::Function(_), count @ 1..) => symbol += &format!("${count}"),
+            (DefKind::Function(_) | DefKind::Accessor(..), count @ 1..) => symbol += &format!("${count}"),
             (DefKind::Accessor(..), _)
                 if !members.named(&function.path(Naming::Unique).pop().unwrap_or_default()).is_empty() =>
             {

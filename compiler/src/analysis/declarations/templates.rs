@@ -62,6 +62,16 @@ impl<'a> Def<'a> {
         (0..self.template_parameters().len()).map(move |index| self.form(index))
     }
 
+    /// Whether `count` arguments leave a parameter that only inference can fill.
+    pub(in crate::analysis) fn needs_more_than(self, count: usize) -> bool {
+        let parameters =
+            self.forms().zip(self.template_parameters()).filter(|(form, _)| !matches!(form, Form::Qualifier));
+        count > 0
+            && parameters
+                .skip(count)
+                .any(|(form, it)| it.default().is_none() && !matches!(form, Form::Pack | Form::Exactly(_)))
+    }
+
     /// Whether it is the instance in which each parameter stands for itself.
     pub(in crate::analysis) fn is_pattern(self) -> bool {
         self.instance.is_some_and(|instance| {
@@ -157,10 +167,12 @@ impl<'a> Analyzer<'a> {
     pub(in crate::analysis) fn template_argument(&mut self, node: ast::Expr<'a>) -> TemplateArgument<'a> {
         let meaning = self.meaning(node, None);
         let ty = self.at(node, |this| match meaning {
-            Meaning::Value(value) if !value.ty.has_error() => match this.constant(value) {
-                Some(constant) => this.intern(TyKind::Value(constant)),
-                None => this.error("a template argument must be a type or a constant").ty,
-            },
+            Meaning::Value(value) | Meaning::Argument(_, value) if !value.ty.has_error() => {
+                match this.constant(value) {
+                    Some(constant) => this.intern(TyKind::Value(constant)),
+                    None => this.error("a template argument must be a type or a constant").ty,
+                }
+            }
             _ => this.as_type(meaning),
         });
         TemplateArgument { ty, is_pack: matches!(meaning, Meaning::Pack(_)) }
@@ -301,6 +313,18 @@ impl<'a> Analyzer<'a> {
                     .ty
             }
         }
+    }
+
+    /// Whether another template of the same name is the one for the arguments of `instance`.
+    pub(in crate::analysis) fn is_specialised(&mut self, instance: Def<'a>) -> bool {
+        let given: Vec<_> = instance.arguments().iter().copied().map(Some).collect();
+        self.members(instance.owner()).named(instance.name).iter().any(|&other| {
+            other.node != instance.node
+                && other.template_parameters().len() == given.len()
+                && self
+                    .complete_instance(other, &given)
+                    .is_ok_and(|other| self.is_narrower_template(other, instance))
+        })
     }
 
     /// Whether `one` asks at least as much of each argument as `other`, and more of some.

@@ -106,7 +106,10 @@ impl<'a> Analyzer<'a> {
             return None;
         }
         match self.variable(def)?.value {
-            Initial::Value(value) => self.constant(value),
+            // Names that lead back to themselves are no constants.
+            Initial::Value(value) => {
+                self.memoized(|this| &mut this.constants, def, |this| this.constant(value)).flatten()
+            }
             Initial::Default | Initial::Unpacked(_) => None,
         }
     }

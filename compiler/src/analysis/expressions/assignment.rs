@@ -86,14 +86,14 @@ impl<'a> Analyzer<'a> {
 
     fn assign(&mut self, place: Meaning<'a>, value: Expr<'a>) -> Expr<'a> {
         let ty = self.place_type(place);
-        let value = self.convert(value, ty);
+        let value = if ty == Ty::UNSIZED { value } else { self.convert(value, ty) };
         match place {
             Meaning::Value(place) => {
                 self.check_assignable(place);
                 self.store(place, value)
             }
             Meaning::Property(used) => {
-                if let Some(receiver) = used.receiver {
+                if let Some(receiver) = used.receiver.filter(|_| used.property.needs_self()) {
                     self.check_writable(receiver, used.property);
                 }
                 self.call_accessor(used, Some(value))
@@ -180,7 +180,10 @@ impl<'a> Analyzer<'a> {
             }
         } else {
             let mut result = self.apply_operator(operator, current, operand);
-            if operator.is_shift() && result.ty.is_integral() && current.ty.is_integral() {
+            // A shift's count, or a mask such as `~1`, may be wider than what it acts on.
+            let narrows = operator.is_shift()
+                || (operator.is_bitwise() && operand.ty == Ty::UNSIZED && current.ty.def().is_none());
+            if narrows && result.ty.is_integral() && current.ty.is_integral() {
                 result = self.cast_number(result, current.ty);
             }
             self.assign(place, result)

@@ -81,7 +81,8 @@ impl<'a> Analyzer<'a> {
                     .map(|&ty| self.without_member(ty, Ty::NULL))
                     .collect();
                 let shared = self.meet(&present, constants)?;
-                Some(self.union_type([shared, Ty::NULL]))
+                let holds_null = shared.is_address() && distinct.iter().all(|ty| ty.union().is_none());
+                Some(if holds_null { shared } else { self.union_type([shared, Ty::NULL]) })
             }
             _ => {
                 let mut candidates: Vec<_> = distinct.iter().map(|ty| ty.plain()).collect();

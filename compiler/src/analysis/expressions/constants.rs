@@ -82,7 +82,13 @@ impl<'a> Analyzer<'a> {
         let ty = left.ty;
         match (self.constant(left), self.constant(right)) {
             (_, Some(Constant::Integer(0))) if matches!(op, Binary::Divide | Binary::Remainder) => {
-                self.error("this divides by zero")
+                // A zero that a template or a macro was given may be one that its code tests for.
+                let here = self.context.def;
+                if ty != Ty::UNSIZED && (here.is_macro() || here.is_in_instance()) {
+                    self.make(ExprKind::Binary(op, left, right), ty)
+                } else {
+                    self.error("this divides by zero")
+                }
             }
             (Some(Constant::Integer(one)), Some(Constant::Integer(other))) => match ty.integer() {
                 Some(integer) => {

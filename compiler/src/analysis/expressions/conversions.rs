@@ -2,7 +2,7 @@
 
 use super::Open;
 use crate::analysis::calls::Call;
-use crate::analysis::{Analyzer, Constant, Expr, ExprData, ExprKind, Qualifier, Ty, TyKind};
+use crate::analysis::{Analyzer, Constant, Def, Expr, ExprData, ExprKind, Modifiers, Qualifier, Ty, TyKind};
 
 /// Best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -198,14 +198,19 @@ impl<'a> Analyzer<'a> {
     fn coercion(&mut self, value: Expr<'a>, to: Ty<'a>) -> Option<Call<'a>> {
         let members = self.members(to.composite()?);
         let mut candidates = members.named("coerce").to_vec();
-        candidates.retain(|candidate| candidate.is_function() && !candidate.needs_self());
+        candidates.retain(|candidate| {
+            candidate.is_function() && !candidate.needs_self() && self.is_accessible(*candidate)
+        });
         let has_a_value = value.ty != Ty::VOID && value.ty != Ty::NULL;
         (has_a_value && !candidates.is_empty())
             .then(|| Call { worst: Rank::Weak, ..self.call_of("coerce", &candidates, &[value]) })
     }
 
     pub(super) fn can_coerce(&mut self, value: Expr<'a>, to: Ty<'a>) -> bool {
-        let goes_by_type = !self.is_open(value) && self.constant(value).is_none();
+        let is_public = |it: &Def<'_>| it.modifiers.is_for_other_packages() && !it.has(Modifiers::PROTECTED);
+        let goes_by_type = !self.is_open(value)
+            && self.constant(value).is_none()
+            && to.composite().is_some_and(|def| self.members(def).named("coerce").iter().all(is_public));
         if let Some(&known) = self.coercions.get(&(value.ty, to)).filter(|_| goes_by_type) {
             return known;
         }

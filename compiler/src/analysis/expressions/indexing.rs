@@ -8,14 +8,16 @@ use crate::analysis::{Analyzer, Binary, Constant, Expr, ExprKind, Symbol, Ty, Ty
 use crate::syntax::kinds as ast;
 
 impl<'a> Analyzer<'a> {
-    pub(super) fn index(&mut self, index: ast::Index<'a>) -> Meaning<'a> {
-        let base = self.meaning(index.base(), None);
+    pub(in crate::analysis) fn index(&mut self, base: Meaning<'a>, index: ast::Index<'a>) -> Meaning<'a> {
         let written = |this: &mut Self| -> Vec<TemplateArgument<'a>> {
             index.arguments().map(|argument| this.template_argument(argument)).collect()
         };
         Meaning::Type(match base {
             Meaning::Type(ty) if ty.has_error() => ty,
-            Meaning::Type(ty) | Meaning::Pack(ty) if index.arguments().is_empty() => self.array_type(ty),
+            Meaning::Type(ty) | Meaning::Pack(ty) if index.arguments().is_empty() => match self.stored(ty) {
+                ty if ty.has_error() => ty,
+                ty => self.array_type(ty),
+            },
             Meaning::Type(ty) => match (ty.composite().filter(|def| def.instance.is_some()), index.base()) {
                 // Within a template, its bare name is the current instance until brackets follow.
                 (Some(instance), ast::Expr::Name(name)) if name.name() == instance.name => {
@@ -139,7 +141,11 @@ impl<'a> Analyzer<'a> {
         let Some(choice) = self.choose_or_report(&call, None) else { return Meaning::Value(self.poison()) };
         let arguments = self.parameter_values(&call, &choice);
         let (property, arguments) = (choice.function, self.slice(&arguments));
-        let receiver = call.receiver.filter(|_| property.needs_self());
-        Meaning::Property(self.alloc(PropertyUse { property, receiver, arguments, dispatch: call.dispatch }))
+        Meaning::Property(self.alloc(PropertyUse {
+            property,
+            receiver: call.receiver,
+            arguments,
+            dispatch: call.dispatch,
+        }))
     }
 }

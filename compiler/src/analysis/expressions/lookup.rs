@@ -3,7 +3,7 @@
 use super::Meaning;
 use super::selection::Access;
 use crate::analysis::report::suggest;
-use crate::analysis::{Analyzer, Builtin, Def, Expr, ExprData, Modifiers, Symbol};
+use crate::analysis::{Analyzer, Builtin, Def, Expr, ExprData, Modifiers, Symbol, Ty};
 
 impl<'a> Analyzer<'a> {
     pub(in crate::analysis) fn look_up(&mut self, name: &'a str) -> Meaning<'a> {
@@ -46,6 +46,38 @@ impl<'a> Analyzer<'a> {
             }
         }
         Builtin::named(name).map(|builtin| self.meaning_of(&[Symbol::Builtin(builtin)], Access::Bare))
+    }
+
+    /// The functions and macros called `name` that argument-dependent lookup finds for `ty`.
+    pub(in crate::analysis) fn associated_functions(
+        &mut self,
+        ty: Ty<'a>,
+        name: &str,
+        found: &mut Vec<Def<'a>>,
+    ) {
+        if let Some(members) = ty.union() {
+            if let &[null, only] = members
+                && null == Ty::NULL
+            {
+                self.associated_functions(only, name, found);
+            } else if ty.is_pointer() {
+                members.iter().for_each(|&member| self.associated_functions(member, name, found));
+            }
+            return;
+        }
+        let Some(def) = ty.def() else { return };
+        for &ancestor in self.ancestors(def) {
+            let members = self.members(ancestor.owner());
+            for &function in members.named(name) {
+                if function.is_function()
+                    && !function.needs_self()
+                    && !found.contains(&function)
+                    && self.is_accessible(function)
+                {
+                    found.push(function);
+                }
+            }
+        }
     }
 
     /// `self`, placed at the current site.

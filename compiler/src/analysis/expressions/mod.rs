@@ -7,6 +7,8 @@ mod closures;
 mod common_type;
 mod constants;
 mod conversions;
+mod function_values;
+mod identity;
 mod indexing;
 mod lookup;
 mod open;
@@ -90,7 +92,10 @@ impl<'a> Analyzer<'a> {
                 let base = self.meaning(select.base(), None);
                 return self.select(base, select.name());
             }
-            ast::Expr::Index(index) => return self.index(index),
+            ast::Expr::Index(index) => {
+                let base = self.meaning(index.base(), None);
+                return self.index(base, index);
+            }
             ast::Expr::Call(call) => return self.call(call, expected),
             ast::Expr::Super(_) => return Meaning::Super,
             ast::Expr::TypeForm(form) => return Meaning::Type(self.type_form(form)),

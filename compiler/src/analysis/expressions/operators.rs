@@ -71,6 +71,10 @@ impl Operator {
         self.function.replacen("infix", "assign", 1)
     }
 
+    pub(super) fn is_bitwise(self) -> bool {
+        matches!(self.builtin, Builtin::Arithmetic(Binary::And | Binary::Or | Binary::Xor))
+    }
+
     pub(super) fn is_shift(self) -> bool {
         matches!(self.builtin, Builtin::Arithmetic(Binary::ShiftLeft | Binary::ShiftRight))
     }
@@ -193,7 +197,12 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    fn builtin_operator(&mut self, operator: Operator, left: Expr<'a>, right: Expr<'a>) -> Option<Expr<'a>> {
+    pub(super) fn builtin_operator(
+        &mut self,
+        operator: Operator,
+        left: Expr<'a>,
+        right: Expr<'a>,
+    ) -> Option<Expr<'a>> {
         let (left, right) = (self.unwrap_optional(left), self.unwrap_optional(right));
         match operator.builtin {
             Builtin::Arithmetic(op @ (Binary::Add | Binary::Subtract))
@@ -313,8 +322,11 @@ impl<'a> Analyzer<'a> {
         };
         let value = self.unwrap_optional(value);
         let ty = value.ty;
-        let overloaded =
-            if ty.def().is_some() { self.overloaded(function, &[value], Rank::Weak) } else { None };
+        let overloaded = if ty.def().is_some() || !(ty.is_number() || ty.is_address() || ty.has_error()) {
+            self.overloaded(function, &[value], Rank::Weak)
+        } else {
+            None
+        };
         overloaded.unwrap_or_else(|| match ty.kind() {
             TyKind::Error => value,
             TyKind::Address(_) => self.make(ExprKind::Binary(op, value, self.integer(1, Ty::INT64)), ty),
@@ -327,51 +339,5 @@ impl<'a> Analyzer<'a> {
                     .help(format!("declare `{function}` beside the type")),
             ),
         })
-    }
-
-    /// `a is b`.
-    pub(super) fn identity(&mut self, left: Expr<'a>, right: Expr<'a>) -> Expr<'a> {
-        let is_scalar = |ty: Ty<'_>| ty.is_number() || ty == Ty::BOOL || ty.is_address();
-        let equality = Operator::named("infixEqual").filter(|_| is_scalar(left.ty) && is_scalar(right.ty));
-        if left.ty.has_error() || right.ty.has_error() {
-            self.poison()
-        } else if left.ty.is_pointer() && right.ty.is_pointer() {
-            self.compare(Comparison::Equal, left, right)
-        } else if left.ty == Ty::NULL || right.ty == Ty::NULL {
-            let (null, other) = if left.ty == Ty::NULL { (left, right) } else { (right, left) };
-            let other = self.settle(other, Defaults::Variable);
-            let test = self.is_null(other);
-            self.after(null, test)
-        } else if let Some(result) =
-            equality.and_then(|operator| self.builtin_operator(operator, left, right))
-        {
-            result
-        } else {
-            self.error(format!("`is` does not apply to `{}` and `{}`", left.ty, right.ty))
-        }
-    }
-
-    pub(super) fn test(&mut self, test: ast::Test<'a>) -> Expr<'a> {
-        let mut steps = Vec::new();
-        let result = match test {
-            ast::Test::Is(_) => {
-                let (left, right) = (self.operand(test.left()), self.operand(test.right()));
-                self.identity(left, right)
-            }
-            ast::Test::Isa(_) => {
-                let value = self.expression(test.left(), None);
-                let value = self.settle(value, Defaults::Variable);
-                let (held, ty) = (self.temporary(value, &mut steps), self.resolve_type(test.right()));
-                self.type_test(held, ty).0
-            }
-            ast::Test::In(_) => {
-                let item = self.expression(test.left(), None);
-                let item = if self.is_open(item) { item } else { self.temporary(item, &mut steps) };
-                let container = self.expression(test.right(), None);
-                self.call_method(container, "contains", &[item])
-            }
-        };
-        let result = self.settle(result, Defaults::Variable);
-        self.sequence(steps, result)
     }
 }

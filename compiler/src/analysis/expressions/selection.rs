@@ -185,6 +185,11 @@ impl<'a> Analyzer<'a> {
             Access::Value(value) | Access::Super(value) => Some(value),
             Access::Bare | Access::Static => Some(self.implicit_receiver(def)),
         };
+        // What stands before a static member is evaluated all the same.
+        let unused = match access {
+            Access::Value(value) if !def.needs_self() && value.may_have_effects() => Some(value),
+            _ => None,
+        };
         match def.kind {
             DefKind::Type(_) if def.is_template() => {
                 Meaning::Templates(self.slice(&alike.collect::<Vec<_>>()))
@@ -196,13 +201,22 @@ impl<'a> Analyzer<'a> {
             }
             DefKind::Variable(..) => {
                 let ty = self.variable_type(def);
-                Meaning::Value(
-                    self.make(receiver.map_or(ExprKind::Global(def), |it| ExprKind::Field(it, def)), ty),
-                )
+                let place =
+                    self.make(receiver.map_or(ExprKind::Global(def), |it| ExprKind::Field(it, def)), ty);
+                Meaning::Value(match unused {
+                    None => place,
+                    Some(unused) if def.is_let() => self.after(unused, place),
+                    // Through its address, so that it can still be assigned.
+                    Some(unused) => {
+                        let address = self.address_type(ty);
+                        let address = self.after(unused, self.make(ExprKind::AddressOf(place), address));
+                        self.make(ExprKind::Dereference(address), ty)
+                    }
+                })
             }
             DefKind::Property(_) => Meaning::Property(self.alloc(PropertyUse {
                 property: def,
-                receiver,
+                receiver: receiver.or(unused),
                 arguments: &[],
                 dispatch,
             })),
@@ -276,9 +290,12 @@ impl<'a> Analyzer<'a> {
             return self
                 .error_about(function, format!("`{function}` is abstract, so `super` has nothing to call"));
         }
+        self.check_callable(function);
         self.note_use(function);
         let arguments = self.slice(&[used.arguments, assigned.as_slice()].concat());
-        let call = ExprKind::Call { function, receiver: used.receiver, arguments, dispatch: used.dispatch };
-        self.make(call, if assigned.is_some() { Ty::VOID } else { signature.result })
+        let receiver = used.receiver.filter(|_| function.needs_self());
+        let call = ExprKind::Call { function, receiver, arguments, dispatch: used.dispatch };
+        let call = self.make(call, if assigned.is_some() { Ty::VOID } else { signature.result });
+        used.receiver.filter(|_| receiver.is_none()).map_or(call, |unused| self.after(unused, call))
     }
 }

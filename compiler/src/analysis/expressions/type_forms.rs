@@ -47,13 +47,26 @@ impl<'a> Analyzer<'a> {
         if ty == Ty::VOID {
             return self.at(node, |this| this.error("no variable can be of type `void`")).ty;
         }
-        if ty.composite().is_some_and(|def| def.is_protocol()) && !self.context.def.owner().is_protocol() {
-            let error = self.at(node, |this| this.diagnostic(format!("protocol `{ty}` has no values")));
+        if matches!(ty.kind(), TyKind::FlexibleArray(_)) && !self.context.def.is_variable() {
             return self
-                .report(error.help(format!("use it as the bound of a template parameter: `[%T <: {ty}]`")))
+                .at(node, |this| this.error("a `FlexibleArray` can only be the last field of a type"))
                 .ty;
         }
-        ty
+        self.at(node, |this| this.stored(ty))
+    }
+
+    /// `ty`, unless its values would have to hold one of a protocol.
+    pub(super) fn stored(&mut self, ty: Ty<'a>) -> Ty<'a> {
+        match protocol_in(ty).filter(|_| !self.context.def.owner().is_protocol()) {
+            Some(protocol) => {
+                let error = self.diagnostic(format!("protocol `{protocol}` has no values"));
+                self.report(
+                    error.help(format!("use it as the bound of a template parameter: `[%T <: {protocol}]`")),
+                )
+                .ty
+            }
+            None => ty,
+        }
     }
 
     pub(super) fn type_form(&mut self, form: ast::TypeForm<'a>) -> Ty<'a> {
@@ -123,5 +136,15 @@ impl<'a> Analyzer<'a> {
             _ => return self.error("this takes one template argument").ty,
         };
         self.intern(kind)
+    }
+}
+
+fn protocol_in(ty: Ty<'_>) -> Option<Ty<'_>> {
+    match ty.kind() {
+        TyKind::Composite(def) => def.is_protocol().then_some(ty),
+        TyKind::Tuple(_) | TyKind::Union(_) | TyKind::NativeArray(..) | TyKind::FlexibleArray(_) => {
+            ty.parts().into_iter().find_map(protocol_in)
+        }
+        _ => None,
     }
 }

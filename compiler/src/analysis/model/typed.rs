@@ -222,6 +222,15 @@ impl<'a> ExprData<'a> {
         }
     }
 
+    /// False only for a constant, a variable, or a field of one.
+    pub fn may_have_effects(&self) -> bool {
+        match self.kind {
+            ExprKind::Constant(_) | ExprKind::Default | ExprKind::Local(_) | ExprKind::Global(_) => false,
+            ExprKind::Field(base, _) => base.may_have_effects(),
+            _ => true,
+        }
+    }
+
     /// The expressions directly within this one, a closure's code included.
     pub fn children(&self) -> smallvec::SmallVec<[Expr<'a>; 4]> {
         use ExprKind as K;
@@ -330,7 +339,7 @@ impl<'a> Analyzer<'a> {
     pub(in crate::analysis) fn temporary(&self, value: Expr<'a>, steps: &mut Vec<Expr<'a>>) -> Expr<'a> {
         match value.kind {
             ExprKind::Constant(_) | ExprKind::Default | ExprKind::Error => value,
-            ExprKind::Local(local) if !local.assignable && !local.ty.is_struct() => value,
+            ExprKind::Local(local) if !local.assignable && !local.ty.has_assignable_parts() => value,
             _ => {
                 let local = self.local("", value.ty, false);
                 steps.push(self.make(ExprKind::Let(local, value), Ty::VOID));

@@ -251,6 +251,15 @@ impl<'a> Ty<'a> {
         self.composite().is_some_and(Def::is_struct)
     }
 
+    /// Whether a value can change where it lies, even if a `let` holds it.
+    pub fn has_assignable_parts(self) -> bool {
+        match self.kind() {
+            TyKind::NativeArray(..) => true,
+            TyKind::Tuple(elements) => elements.iter().any(|element| element.has_assignable_parts()),
+            _ => self.is_struct(),
+        }
+    }
+
     /// Whether a value is one reference, which may be null.
     pub fn is_pointer(self) -> bool {
         match self.kind() {

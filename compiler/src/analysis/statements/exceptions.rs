@@ -84,11 +84,10 @@ impl<'a> Analyzer<'a> {
         let Some(ExprKind::Let(local, _)) = steps.last().map(|step| step.kind) else { return self.poison() };
         let cleanup = self.at(binding, |this| {
             let object = this.unwrap_optional(this.read(local));
-            match this.library_ancestor(object.ty, "tart.core.ScopedObject") {
-                None if !object.ty.has_error() => {
-                    this.error(format!("`with` takes a `ScopedObject`, and `{}` is not one", object.ty))
-                }
-                _ => this.call_method(object, "exit", &[]),
+            match this.call_interface(object, ("tart.core.ScopedObject", "exit")) {
+                Some(call) => call,
+                None if object.ty.has_error() => object,
+                None => this.error(format!("`with` takes a `ScopedObject`, and `{}` is not one", object.ty)),
             }
         });
         let guarded = self.with_bindings(bindings, body);

@@ -154,8 +154,8 @@ impl<'a> Analyzer<'a> {
             || sequence.ty.has_error()
         {
             sequence
-        } else if self.library_ancestor(sequence.ty, "tart.core.Iterable").is_some() {
-            self.call_method(sequence, "iterate", &[])
+        } else if let Some(iterator) = self.call_interface(sequence, ("tart.core.Iterable", "iterate")) {
+            iterator
         } else {
             self.report(sequence.site.error(format!(
                 "`for` takes an `Iterable` or an `Iterator`, and `{}` is neither",
@@ -165,8 +165,9 @@ impl<'a> Analyzer<'a> {
         let iterator = self.temporary(iterator, steps);
         self.repeat(|this, labels| {
             let mut steps = Vec::new();
-            let next = this.call_method(iterator, "next", &[]);
-            let next = this.settle(next, Defaults::Variable);
+            let next = this
+                .call_interface(iterator, ("tart.core.Iterator", "next"))
+                .unwrap_or_else(|| this.poison());
             let held = this.temporary(next, &mut steps);
             let (has_item, item) = if held.ty.has_member(Ty::VOID) {
                 this.present_value(held, Ty::VOID)

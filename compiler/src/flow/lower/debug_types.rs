@@ -1,4 +1,4 @@
-//! Types as a debugger is told of them.
+//! Names and types as a debugger is told of them.
 
 use super::Lowering;
 use crate::analysis::{Def, Naming, Ty, TyKind};
@@ -8,6 +8,15 @@ use crate::flow::{DebugKind, DebugType, DebugTypeData, Encoding, Member, Name};
 const MOST_NESTED_INSTANCES: usize = 3;
 
 impl<'a> Lowering<'_, 'a> {
+    pub(super) fn debug_name(def: Def<'a>) -> Name {
+        let mut within = def.path(Naming::Unique);
+        // A qualified name leaves out the module, which the compiler's own functions still need.
+        if within.len() > def.path(Naming::Reflected).len() && !def.name.starts_with("__") {
+            within.remove(def.module.package().split_terminator('.').count());
+        }
+        Name { name: within.pop().unwrap_or_default(), within }
+    }
+
     /// The type of a variable. For a class that is a pointer.
     pub(super) fn debug_type(&mut self, ty: Ty<'a>) -> DebugType {
         self.described(ty, false)
@@ -73,12 +82,13 @@ impl<'a> Lowering<'_, 'a> {
             TyKind::Union(members) => {
                 let placed = members.iter().zip(self.layout(ty).offsets.clone()).zip(0..);
                 let variants = placed.map(|((&member, offset), tag)| {
-                    let has_data = member != Ty::VOID && member != Ty::NULL;
-                    (tag, has_data.then(|| self.member(&member.name(Naming::Short), member, offset)))
+                    // `null` takes no room here, and a member with its name shows that it is the one held.
+                    let stored = if member == Ty::NULL { Ty::VOID } else { member };
+                    (tag, Some(self.member(&member.name(Naming::Short), stored, offset)))
                 });
                 DebugKind::Union {
                     variants: variants.collect(),
-                    tag: self.member("tag", if members.len() > 256 { Ty::UINT32 } else { Ty::UINT8 }, 0),
+                    tag: self.member("__tag", if members.len() > 256 { Ty::UINT32 } else { Ty::UINT8 }, 0),
                 }
             }
             TyKind::Address(target) => {

@@ -3,7 +3,7 @@
 use super::function::FunctionLowering;
 use super::layout::scalar_type;
 use super::places::Val;
-use crate::analysis::{self as typed, Constant, Expr, ExprKind, Intrinsic, Ty, TyKind};
+use crate::analysis::{self as typed, Constant, Expr, ExprKind, Intrinsic, Modifiers, Ty, TyKind};
 use crate::flow::{Base, Binary, Comparison, Conversion, Flexible, Place, Type, Unary, Value};
 
 /// The most expressions in a function and its closures.
@@ -276,7 +276,7 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
         match (intrinsic, arguments) {
             (Intrinsic::SizeOf(ty), _) => Val::one(self.builder.int(self.unit.layout(ty).size.into())),
             (Intrinsic::AllocateFlexible, &[count])
-                if expr.ty.composite().is_some_and(|def| def.is_class()) =>
+                if expr.ty.composite().is_some_and(|def| def.is_class() && !def.has(Modifiers::ABSTRACT)) =>
             {
                 let count = self.scalar(count);
                 Val::one(self.allocate(expr.ty, Some(count)))

@@ -117,6 +117,8 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
             original_receiver: None,
         };
         this.receive(captures);
+        let unwinding = this.original_receiver.map(|_| this.builder.handler_block());
+        this.builder.set_handler(unwinding.map(|(handler, _)| handler));
         this.discard(body.code);
         if body.code.ty == Ty::NEVER {
             this.builder.unreachable();
@@ -130,6 +132,12 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
                 });
             }
             this.return_(Val::none());
+        }
+        if let Some((handler, thrown)) = unwinding {
+            this.builder.set_handler(None);
+            this.builder.switch_to(handler);
+            this.write_back_receiver();
+            this.builder.throw(thrown);
         }
         this.builder.finish()
     }
@@ -164,7 +172,7 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
         self.builder.store(Place::from(slot).plus(8), pair[1]);
         self.homes.insert(receiver, Home::Interior(slot));
         if is_shared {
-            // The closure may outlive the struct, so it shares a copy, which a return writes back.
+            // The closure may outlive the struct, so it shares a copy, which is written back on the way out.
             self.original_receiver = Some(Home::Interior(slot));
             let value = self.load(Base::Interior(pair[0], pair[1]).into(), receiver.ty);
             self.declare(receiver, value, true);
@@ -203,12 +211,16 @@ impl<'f, 'l, 'a> FunctionLowering<'f, 'l, 'a> {
         self.homes.insert(local, home);
     }
 
-    pub fn return_(&mut self, value: Val) {
+    fn write_back_receiver(&mut self) {
         if let (Some(original), Some(receiver)) = (self.original_receiver, self.body.receiver) {
             let shared = self.local_place(receiver);
             let (current, original) = (self.load(shared, receiver.ty), self.home_place(original));
             self.store(original, receiver.ty, &current);
         }
+    }
+
+    pub fn return_(&mut self, value: Val) {
+        self.write_back_receiver();
         match self.result_address {
             Some(address) => {
                 self.store(Base::Raw(address).into(), self.body.result, &value);

@@ -87,7 +87,15 @@ impl<'a> Lowering<'_, 'a> {
         self.analyzer.globals_in(owner).into_iter().any(|global| self.analyzer.static_value(global).is_none())
     }
 
-    /// Has the statics of `instance` set before this module's globals, by whichever module comes first.
+    /// The function to call before `global` is used, if it is an instance's and code must set it. No order
+    /// of modules says when an instance's statics are first needed, or what they need.
+    pub(super) fn initializer_of(&mut self, global: Def<'a>) -> Option<Symbol> {
+        let instance = global.outward().find(|def| def.instance.is_some())?;
+        let name = format!("{}$initialize", instance.qualified_name(Naming::Unique));
+        self.analyzer.static_value(global).is_none().then(|| self.out.unit.symbol(&name))
+    }
+
+    /// Has the statics of `instance` set once: after this module's globals, unless something uses them sooner.
     fn initialize_instance(&mut self, instance: Def<'a>) {
         let name = instance.qualified_name(Naming::Unique);
         let (once, flag) = (
@@ -114,8 +122,7 @@ impl<'a> Lowering<'_, 'a> {
         builder.switch_to(done);
         builder.return_(&[]);
         self.out.unit.define_function(Linkage::Comdat, builder.finish());
-        // An instance that is found later is one that an earlier one's initialiser uses.
-        self.out.facts.initializers.insert(0, self.name_of(once));
+        self.out.facts.initializers.push(self.name_of(once));
     }
 
     /// A `String` in static data.

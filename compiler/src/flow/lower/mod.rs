@@ -9,6 +9,7 @@ mod control;
 mod debug_types;
 mod descriptors;
 mod expressions;
+mod foreign;
 mod function;
 mod globals;
 mod layout;
@@ -82,6 +83,7 @@ struct Lowering<'l, 'a> {
     strings: FxHashMap<Vec<u8>, Symbol>,
     /// The symbols that are defined on first use.
     defined: FxHashSet<Symbol>,
+    linkage_names: FxHashSet<&'a str>,
     /// `None` while one is being worked out.
     layouts: FxHashMap<Ty<'a>, Option<Rc<Layout>>>,
     object_layouts: FxHashMap<Def<'a>, Rc<Layout>>,
@@ -111,6 +113,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
             descriptors: FxHashMap::default(),
             strings: FxHashMap::default(),
             defined: FxHashSet::default(),
+            linkage_names: FxHashSet::default(),
             layouts: FxHashMap::default(),
             object_layouts: FxHashMap::default(),
             field_offsets: FxHashMap::default(),
@@ -167,8 +170,15 @@ impl<'l, 'a> Lowering<'l, 'a> {
         let has_code = self.analyzer.has_body(function)
             && !function.owner().is_protocol()
             && !worklist::is_shared(function);
+        let linkage_name = self.analyzer.attribute_symbol(function, Known::LinkageName);
+        if let Some(name) = linkage_name.filter(|name| has_code && !self.linkage_names.insert(name)) {
+            self.analyzer.error_in(function, format!("another function already has the symbol `{name}`"));
+            return None;
+        }
         let symbol = has_code.then(|| self.define_own(function))?;
-        if let Some(name) = self.analyzer.attribute_symbol(function, Known::LinkageName) {
+        if let Some(name) = linkage_name
+            && self.analyzer.type_unknown_to_c(function).is_none()
+        {
             self.define_c_entry(function, name, Linkage::Exported);
         }
         Some(symbol)
@@ -179,7 +189,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
         if self.needs_initializer(root) {
             let initializer = self.analyzer.synthesized(root, Synthesized::Initializer);
             let symbol = self.define_own(initializer);
-            self.work.own_initializer = Some(self.name_of(symbol));
+            self.out.facts.initializers.insert(0, self.name_of(symbol));
         }
         self.define_common_arrays();
         let description = self.description(root);

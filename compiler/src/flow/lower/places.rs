@@ -71,7 +71,12 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
     pub fn place(&mut self, expr: Expr<'a>) -> Place {
         match expr.kind {
             ExprKind::Local(local) => self.local_place(local),
-            ExprKind::Global(global) => self.unit.global(global).into(),
+            ExprKind::Global(global) => {
+                if let Some(initializer) = self.unit.initializer_of(global) {
+                    self.builder.call(initializer, &[], &[]);
+                }
+                self.unit.global(global).into()
+            }
             ExprKind::Field(base, field) if base.ty.is_pointer() => {
                 let object = self.at(expr.site, |this| this.non_null(base));
                 Place::from(Base::Object(object)).plus(self.unit.field_offset(field))

@@ -10,8 +10,8 @@ use rustc_hash::FxHashSet;
 use tatin_formats::tree::View;
 
 use super::Lowering;
-use crate::analysis::{Def, DefKind, Known, Naming, Synthesized, Ty};
-use crate::flow::{Builder, Callee, Convention, Linkage, Name, Position, Symbol};
+use crate::analysis::{Def, DefKind, Known, Synthesized, Ty};
+use crate::flow::{Builder, Linkage, Name, Position, Symbol};
 
 /// A body of at most this many nodes is copied into the modules that call it, for `-O` to inline.
 const LARGEST_INLINED_BODY: usize = 60;
@@ -32,7 +32,6 @@ pub(super) struct Worklist<'a> {
     /// Set while speculating.
     trail: Option<Trail<'a>>,
     pub implicit_constructors: Vec<Def<'a>>,
-    pub own_initializer: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -66,7 +65,7 @@ pub(super) fn is_shared(function: Def<'_>) -> bool {
 }
 
 impl<'a> Lowering<'_, 'a> {
-    fn symbol_of(&mut self, function: Def<'a>) -> Symbol {
+    pub(super) fn symbol_of(&mut self, function: Def<'a>) -> Symbol {
         if let Some(&known) = self.functions.get(&function) {
             return known;
         }
@@ -142,7 +141,7 @@ impl<'a> Lowering<'_, 'a> {
             } else if let Some(function) = self.work.inlinable.pop() {
                 self.copy_for_inlining(function);
             } else {
-                return self.out.facts.initializers.extend(self.work.own_initializer.take());
+                return;
             }
         }
     }
@@ -250,44 +249,6 @@ impl<'a> Lowering<'_, 'a> {
         self.out.inlined_from.insert(function.module.name.clone());
     }
 
-    /// The address that C calls `function` by.
-    pub(super) fn c_address(&mut self, function: Def<'a>) -> Symbol {
-        if let Some(name) = self.analyzer.attribute_symbol(function, Known::Extern) {
-            return self.out.unit.symbol(name);
-        }
-        match self.analyzer.attribute_symbol(function, Known::LinkageName) {
-            Some(name) => self.symbol_from(function, name),
-            None => {
-                let name = format!("{}$c", self.analyzer.function_symbol(function));
-                self.define_c_entry(function, &name, Linkage::Comdat)
-            }
-        }
-    }
-
-    pub(super) fn define_c_entry(&mut self, function: Def<'a>, name: &str, linkage: Linkage) -> Symbol {
-        let (entry, target) = (self.out.unit.symbol(name), self.function(function));
-        if self.defined.insert(entry) {
-            let (parameters, results) = self.machine_signature(function);
-            self.out.unit.define_c_entry(linkage, entry, target, &parameters, &results);
-        }
-        entry
-    }
-
-    /// A function in Tart's convention that calls the C function behind an `@Extern` method.
-    fn forward_to_c(&mut self, method: Def<'a>, name: &str) -> Symbol {
-        let (symbol, target) = (self.symbol_of(method), self.out.unit.symbol(name));
-        if self.defined.insert(symbol) {
-            let (parameters, results) = self.machine_signature(method);
-            let mut builder =
-                Builder::new(symbol, Self::debug_name(method), Position::NONE, &parameters, &results);
-            let values =
-                builder.call_with(Convention::C, Callee::Direct(target), &builder.parameters(), &results);
-            builder.return_(&values);
-            self.out.unit.define_function(Linkage::Comdat, builder.finish());
-        }
-        symbol
-    }
-
     /// The C entry of the function that describes a module or a type to `tart.reflect`, if it has one.
     pub(super) fn description(&mut self, owner: Def<'a>) -> Option<Symbol> {
         let describe = self
@@ -298,14 +259,5 @@ impl<'a> Lowering<'_, 'a> {
             self.define_own(describe);
         }
         Some(self.c_address(describe))
-    }
-
-    pub(super) fn debug_name(def: Def<'a>) -> Name {
-        let mut within = def.path(Naming::Unique);
-        // A qualified name leaves out the module, which the compiler's own functions still need.
-        if within.len() > def.path(Naming::Reflected).len() && !def.name.starts_with("__") {
-            within.remove(def.module.package().split_terminator('.').count());
-        }
-        Name { name: within.pop().unwrap_or_default(), within }
     }
 }

@@ -72,6 +72,10 @@ impl<'a> Parser<'a> {
     }
 
     fn member(&mut self, members: &mut Nodes) -> Parsed<()> {
+        // As in C++, a `;` may follow a declaration's closing brace.
+        if self.at(T::Semicolon) && self.position > 0 && self.token(self.position - 1).kind == T::CloseBrace {
+            return self.semicolon();
+        }
         members.push(
             self.nested(|parser| if parser.at(T::If) { parser.static_if() } else { parser.declaration() })?,
         );

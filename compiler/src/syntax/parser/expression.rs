@@ -105,13 +105,21 @@ impl<'a> Parser<'a> {
     fn postfix(&mut self) -> Parsed {
         let start = self.position;
         let mut value = self.primary()?;
-        let mut steps = Nodes::new();
-        while matches!(self.peek(), T::OpenParen | T::OpenBracket | T::Dot | T::Question) {
-            steps.push(self.chain_step()?);
-        }
-        if !steps.is_empty() {
+        loop {
+            let mut steps = Nodes::new();
+            while matches!(self.peek(), T::OpenParen | T::OpenBracket | T::Dot | T::Question) {
+                steps.push(self.chain_step()?);
+            }
+            if !steps.is_empty() {
+                let span = self.span_from(start);
+                value = node::Chain::build(&mut self.tree, span, value, &steps);
+            }
+            if !self.at_address_suffix() {
+                break;
+            }
+            self.advance();
             let span = self.span_from(start);
-            value = node::Chain::build(&mut self.tree, span, value, &steps);
+            value = node::AddressOf::build(&mut self.tree, span, value);
         }
         if matches!(self.peek(), T::Increment | T::Decrement) {
             let build =
@@ -120,6 +128,16 @@ impl<'a> Parser<'a> {
             value = build(&mut self.tree, span, value);
         }
         Ok(value)
+    }
+
+    /// Whether the next token is the `^` of `T^`. It is if no operand follows, and in `T^[]`.
+    fn at_address_suffix(&self) -> bool {
+        self.at(T::Caret)
+            && match self.peek_second() {
+                T::CloseBracket | T::CloseParen | T::Comma | T::Question | T::Caret | T::Or => true,
+                T::OpenBracket => self.token(self.position + 2).kind == T::CloseBracket,
+                _ => false,
+            }
     }
 
     fn chain_step(&mut self) -> Parsed {
