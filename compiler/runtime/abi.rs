@@ -1,8 +1,5 @@
 //! What compiled code and the runtime agree on. Both the compiler and the runtime include this file.
 
-/// Changes whenever code compiled earlier would no longer work with this runtime.
-pub const VERSION: u32 = 1;
-
 /// An object starts with the address of its class's [`Descriptor`].
 pub const HEADER_SIZE: u32 = 8;
 
@@ -34,8 +31,16 @@ pub struct Descriptor {
     pub offsets: u64,
     /// The address of a static `String`: the class's qualified name.
     pub name: u64,
-    /// The C entry of the class's `@TraceMethod`, taking the object and a `TraceAction`, or 0.
+    /// The address of the class's [`TraceEntries`], or 0 if it has no `@TraceMethod`.
     pub trace: u64,
+}
+
+/// The ways to call a `@TraceMethod`, as C entries.
+#[repr(C)]
+pub struct TraceEntries {
+    pub method: unsafe extern "C" fn(object: u64, action: u64),
+    /// Calls it with the collector's own `TraceAction`.
+    pub for_collector: unsafe extern "C" fn(object: u64),
 }
 
 /// Where the compiler's part of a descriptor starts.

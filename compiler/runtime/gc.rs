@@ -3,7 +3,7 @@
 //! A function here that may collect roots its own arguments, which their caller need not.
 
 use crate::abi::Descriptor;
-use crate::heap::{Collection, HEAP, Statistics, is_young};
+use crate::heap::{Collection, HEAP, Statistics, hidden, is_young};
 use crate::object::Object;
 use crate::stack::Frames;
 use crate::{Global, MUTATOR, tables};
@@ -17,11 +17,16 @@ static FINALIZING: Global<bool> = Global::new(false);
 /// The slow path of an allocation.
 pub unsafe extern "C" fn allocate(descriptor: &Descriptor, count: u64) {
     let size = descriptor.checked_size(count).unwrap_or(u64::MAX);
-    if HEAP.get().make_room(size) && !*FINALIZING.get() && run_finalizers() {
-        HEAP.get().make_room(size);
-    }
-    let object = HEAP.get().take(size);
+    let object = hidden::take(size).unwrap_or_else(|| {
+        if HEAP.get().make_room(size) && !*FINALIZING.get() && run_finalizers() {
+            HEAP.get().make_room(size);
+        }
+        HEAP.get().take(size)
+    });
     object.initialize(descriptor, count);
+    if !is_young(object.0) {
+        hidden::note(object);
+    }
     MUTATOR.get().allocated = object.0;
 }
 
@@ -39,8 +44,10 @@ unsafe fn run_finalizers() -> bool {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn tart_gc_collect() {
-    HEAP.get().collect(Collection::Major, &mut []);
-    run_finalizers();
+    if !hidden::is_searching() {
+        HEAP.get().collect(Collection::Major, &mut []);
+        run_finalizers();
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -95,10 +102,12 @@ unsafe extern "C" fn tart_gc_object_slot(object: u64, index: usize) -> u64 {
 /// Calls the object's `@TraceMethod`, and returns whether it has one.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn tart_gc_call_trace_method(object: u64, action: u64) -> bool {
-    let method = core::mem::transmute::<u64, Option<unsafe extern "C" fn(u64, u64)>>(
-        Object(object).descriptor().trace,
-    );
-    method.map(|method| method(object, action)).is_some()
+    Object(object).descriptor().trace_entries().map(|entries| (entries.method)(object, action)).is_some()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn tart_gc_report_slot(slot: u64) {
+    hidden::report(slot);
 }
 
 /// As [`fill`], for the roots of the frames above the caller's.

@@ -2,7 +2,7 @@
 
 use core::slice;
 
-use crate::abi::{COUNT_SIZE, Descriptor};
+use crate::abi::{COUNT_SIZE, Descriptor, TraceEntries};
 use crate::{read, write};
 
 /// During a collection, the rest of this header is the object's new address.
@@ -24,7 +24,11 @@ impl Descriptor {
     }
 
     pub fn has_references(&self) -> bool {
-        self.reference_count | self.element_reference_count != 0
+        u64::from(self.reference_count | self.element_reference_count) | self.trace != 0
+    }
+
+    pub unsafe fn trace_entries(&self) -> Option<&TraceEntries> {
+        (self.trace as *const TraceEntries).as_ref()
     }
 
     /// The offsets of the references in the fixed part, and in an element.

@@ -1,10 +1,11 @@
 //! The collections themselves: a depth-first copy of whatever the roots reach.
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use super::large::is_large;
 use super::old::OldSpace;
-use super::{Heap, is_old, is_young};
+use super::{Collection, Heap, hidden, is_old, is_young};
 use crate::object::{FORWARDED, KEPT, Object};
 use crate::stack::Frames;
 use crate::{read, tables, write};
@@ -19,6 +20,9 @@ pub unsafe fn minor(heap: &mut Heap, roots: &mut [u64]) -> u64 {
     heap.remembered.drain(|slot| tracer.trace(slot));
     heap.finalizers.for_each_root(false, |slot| tracer.trace(slot));
     let frames = tracer.trace_roots(roots);
+
+    hidden::search(heap, Collection::Minor);
+    let tracer = Tracer::<false> { old: &mut heap.old, pending: &mut heap.pending, stressed };
     heap.hashes.update(false, |object| tracer.survivor(object));
     heap.finalizers.update(false, |object| tracer.survivor(object));
     heap.old.size() - before + frames * FRAME_WORK
@@ -28,20 +32,37 @@ pub unsafe fn minor(heap: &mut Heap, roots: &mut [u64]) -> u64 {
 pub unsafe fn major(heap: &mut Heap, roots: &mut [u64]) -> u64 {
     let stressed = heap.is_stressed();
     heap.remembered.drain(|_| {});
+    hidden::forget();
     heap.old.condemn();
     let mut tracer = Tracer::<true> { old: &mut heap.old, pending: &mut heap.pending, stressed };
-    let pinned = || heap.pins.keys().copied().filter(|&object| is_old(object));
-    pinned().for_each(|object| tracer.keep(object));
+
+    pinned(&heap.pins).for_each(|object| tracer.keep(object));
     heap.finalizers.for_each_root(true, |slot| tracer.trace(slot));
     let frames = tracer.trace_roots(roots);
+
+    hidden::search(heap, Collection::Major);
+    let tracer = Tracer::<true> { old: &mut heap.old, pending: &mut heap.pending, stressed };
     heap.hashes.update(true, |object| tracer.survivor(object));
     heap.finalizers.update(true, |object| tracer.survivor(object));
 
     heap.large.sweep(stressed);
-    pinned().for_each(|object| write(object, read(object) & !KEPT));
-    heap.old.sweep(pinned(), stressed);
+    pinned(&heap.pins).for_each(|object| write(object, read(object) & !KEPT));
+    heap.old.sweep(pinned(&heap.pins), stressed);
     heap.pending.shrink_to(1 << 12);
     frames * FRAME_WORK
+}
+
+pub fn pinned(pins: &BTreeMap<u64, u64>) -> impl Iterator<Item = u64> {
+    pins.keys().copied().filter(|&object| is_old(object))
+}
+
+/// Updates one slot, and leaves the object that it copies among the pending ones.
+pub unsafe fn forward(heap: &mut Heap, kind: Collection, slot: u64) {
+    let (stressed, old, pending) = (heap.is_stressed(), &mut heap.old, &mut heap.pending);
+    match kind {
+        Collection::Minor => Tracer::<false> { old, pending, stressed }.forward(slot),
+        Collection::Major => Tracer::<true> { old, pending, stressed }.forward(slot),
+    }
 }
 
 struct Tracer<'a, const MAJOR: bool> {
@@ -71,6 +92,7 @@ impl<const MAJOR: bool> Tracer<'_, MAJOR> {
     #[inline(never)]
     unsafe fn scan_pending(&mut self) {
         while let Some(object) = self.pending.pop() {
+            hidden::note(object);
             object.for_each_slot(
                 #[inline(always)]
                 |slot| self.forward(slot),

@@ -8,6 +8,7 @@ mod check;
 mod collect;
 mod finalizers;
 mod hashes;
+pub mod hidden;
 mod large;
 mod nursery;
 mod old;

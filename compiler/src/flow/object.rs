@@ -16,7 +16,7 @@ pub struct ObjectShape {
 impl ObjectShape {
     /// A type descriptor in which `rest` starts at [`abi::DESCRIPTOR_SIZE`].
     ///
-    /// `name` is a static `String`, and `trace` the C entry of the class's `@TraceMethod`.
+    /// `name` is a static `String`, and `trace` the [`abi::TraceEntries`] of the class's `@TraceMethod`.
     pub fn descriptor(&self, name: Symbol, trace: Option<Symbol>, mut rest: Contents) -> Contents {
         let element_size = self.element.as_ref().map_or(0, |element| element.size);
         let in_element = self.element.as_ref().map_or(&[][..], |element| &element.references);

@@ -206,7 +206,7 @@ impl<'a> Lowering<'_, 'a> {
         let tracer = declared
             .into_iter()
             .find(|&member| member.is_function() && self.analyzer.has_attribute(member, Known::TraceMethod));
-        description.trace = tracer.map(|method| self.c_address(method));
+        description.trace = tracer.map(|method| self.trace_entries(method));
         // No object has an abstract class's tables.
         if class.has(Modifiers::ABSTRACT) {
             return;
@@ -222,6 +222,21 @@ impl<'a> Lowering<'_, 'a> {
                 .collect();
             description.interfaces.push((self.analyzer.type_of(interface), methods));
         }
+    }
+
+    /// The runtime's `TraceEntries` for a `@TraceMethod`.
+    fn trace_entries(&mut self, method: Def<'a>) -> Symbol {
+        let symbol = self.out.unit.symbol(&format!("{}$trace", self.analyzer.function_symbol(method)));
+        if self.defined.insert(symbol) {
+            let mut entries = Contents::default();
+            for function in
+                [method].into_iter().chain(self.analyzer.library_functions("tart.gc.Collector", "trace"))
+            {
+                entries.push_pointer(self.c_address(function));
+            }
+            self.out.unit.define_data(Linkage::Comdat, Data::constant(symbol, entries));
+        }
+        symbol
     }
 
     /// The descriptor of a closure, whose class has the one method `code` and implements `function`.
