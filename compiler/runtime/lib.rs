@@ -11,6 +11,7 @@ extern crate alloc;
 #[allow(dead_code, reason = "the compiler uses the rest")]
 mod abi;
 mod backtrace;
+mod debugger;
 mod fatal;
 mod gc;
 mod heap;

@@ -10,9 +10,14 @@ fn built(flags: &str) -> Workshop {
 
 /// Runs to a place, gives gdb more commands, and checks that its answers hold each text in turn.
 fn session(workshop: &Workshop, place: &str, commands: &[&str], expected: &[&str]) {
+    session_with("", workshop, place, commands, expected);
+}
+
+fn session_with(flags: &str, workshop: &Workshop, place: &str, commands: &[&str], expected: &[&str]) {
     let commands: String = commands.iter().map(|command| format!(" -ex '{command}'")).collect();
-    let output = workshop
-        .sh(&format!("gdb -nx -q -batch -ex 'break {place}' -ex run{commands} inspected 2>&1 || true"));
+    let output = workshop.sh(&format!(
+        "gdb -nx -q -batch {flags} -ex 'break {place}' -ex run{commands} inspected 2>&1 || true"
+    ));
     let output = output.replace(&workshop.root(), "");
     expected.iter().fold(&output[..], |rest, text| {
         rest.split_once(text).unwrap_or_else(|| panic!("no `{text}` in order in:\n{output}")).1
@@ -47,6 +52,25 @@ fn every_kind_of_variable_prints() {
     session(&workshop, "Inspected.tart:47", &commands, &locals);
     session(&workshop, "Inspected.tart:42", &["print captured", "print step"], &["= 10\n", "= 5\n"]);
     session(&workshop, "Point::shift", &["next", "print self"], &["by=3", "{x = 3, y = 0}"]);
+}
+
+#[test]
+fn the_printers_in_the_program_show_values_as_tart_writes_them() {
+    let commands = ["print *text", "print words[1]", "up", "print *item", "info locals"];
+    let expected = [
+        "(words=array of 2 = {...}, text=\"café\")",
+        "$1 = \"café\"",
+        "$2 = \"two\"",
+        "name = \"café\", at = {x = 3, y = 0}",
+        "absent = void",
+        "unset = null",
+        "ages = map of 2 = {[\"Ada\"] = 36, [\"Eve\"] = null}",
+        "list = list of 2 = {4, 5}",
+        "amount = 2.5",
+        "either = \"text\"",
+        "words = array of 2 = {\"one\", \"two\"}",
+    ];
+    session_with("-iex 'set auto-load safe-path /'", &built(""), "count", &commands, &expected);
 }
 
 #[test]

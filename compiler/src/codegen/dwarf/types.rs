@@ -91,12 +91,7 @@ impl Writer<'_> {
             }
             DebugKind::Array { element, count } => self.array(entry, *element, AttributeValue::Udata(*count)),
             DebugKind::Flexible { element } => {
-                let mut count = Expression::new();
-                count.op(gimli::DW_OP_push_object_address);
-                count.op_constu(abi::COUNT_SIZE.into());
-                count.op(gimli::DW_OP_minus);
-                count.op_deref();
-                self.array(entry, *element, AttributeValue::Exprloc(count));
+                self.array(entry, *element, AttributeValue::Exprloc(flexible_count()))
             }
             DebugKind::Union { tag, variants } => {
                 let part = self.dwarf.unit.add(entry, gimli::DW_TAG_variant_part);
@@ -167,4 +162,24 @@ impl Writer<'_> {
         self.set(member, gimli::DW_AT_type, AttributeValue::UnitRef(pointer));
         self.set_number(member, gimli::DW_AT_data_member_location, 0u32);
     }
+}
+
+/// The count that lies before a flexible array, or 0 in a null string or array. gdb works it out before it
+/// shows any variable of such a type.
+fn flexible_count() -> Expression {
+    let mut count = Expression::new();
+    count.op(gimli::DW_OP_push_object_address);
+    count.op_constu((abi::HEADER_SIZE + abi::COUNT_SIZE).into());
+    count.op(gimli::DW_OP_ne);
+    count.op(gimli::DW_OP_dup);
+    let if_present = count.op_bra();
+    let if_null = count.op_skip();
+    count.set_target(if_present, count.next_index());
+    count.op(gimli::DW_OP_drop);
+    count.op(gimli::DW_OP_push_object_address);
+    count.op_constu(abi::COUNT_SIZE.into());
+    count.op(gimli::DW_OP_minus);
+    count.op_deref();
+    count.set_target(if_null, count.next_index());
+    count
 }
