@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use crate::measure::milliseconds;
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, TARTC};
 
 /// Each function is ten lines.
 const FUNCTIONS: usize = 10_000;
@@ -138,10 +138,10 @@ fn import(bench: &Scratch) -> Result<()> {
     )?;
     bench.write("app/use.c", "long use(void) { return f1(1, 2) + f5000(1, 2) + f9999(1, 2); }\n")?;
     bench.sh("$TARTC lib source -o big.a; mv source elsewhere; clang-22 -x c-header big.h -o big.pch")?;
-    let header = bench.time(10, "clang-22 -fsyntax-only -include-pch big.pch app/use.c")?;
+    let header = bench.time_alone(30, "clang-22", "-fsyntax-only -include-pch big.pch app/use.c")?;
     row(
         "Check a user of a 100,000-line library",
-        bench.time(10, "$TARTC check app/Use.tart -I big.a")?,
+        bench.time_alone(30, TARTC, "check app/Use.tart -I big.a")?,
         "clang, precompiled header",
         header,
     );

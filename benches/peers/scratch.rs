@@ -8,6 +8,8 @@ use anyhow::Result;
 
 use crate::measure::{best_of, output_of};
 
+pub const TARTC: &str = env!("CARGO_BIN_EXE_tartc");
+
 pub struct Scratch(tempfile::TempDir);
 
 impl Scratch {
@@ -23,14 +25,25 @@ impl Scratch {
         Ok(std::fs::write(self.path().join(name), text)?)
     }
 
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.path()).env("XDG_CACHE_HOME", self.path().join("cache"));
+        command
+    }
+
     /// `$TARTC` and `$TATIN` are set.
     pub fn sh(&self, script: &str) -> Result<String> {
-        let mut command = Command::new("sh");
-        command
-            .args(["-ec", script])
-            .current_dir(self.path())
-            .env("XDG_CACHE_HOME", self.path().join("cache"));
-        output_of(command.env("TARTC", env!("CARGO_BIN_EXE_tartc")).env("TATIN", env!("CARGO_BIN_EXE_tatin")))
+        output_of(
+            self.command("sh")
+                .args(["-ec", script])
+                .env("TARTC", TARTC)
+                .env("TATIN", env!("CARGO_BIN_EXE_tatin")),
+        )
+    }
+
+    /// With no shell, whose own start would be much of a short run.
+    pub fn time_alone(&self, runs: usize, program: &str, arguments: &str) -> Result<Duration> {
+        best_of(runs, || output_of(self.command(program).args(arguments.split(' '))).map(drop))
     }
 
     pub fn time(&self, runs: usize, script: &str) -> Result<Duration> {

@@ -31,7 +31,7 @@ fn damaged(text: &'static str) -> impl Strategy<Value = Vec<u8>> {
     prop::collection::vec((any::<Index>(), 0..12usize, any::<Index>(), 0..12usize), 0..8).prop_map(
         move |edits| {
             edits.into_iter().fold(text.as_bytes().to_vec(), |mut bytes, (to, removed, from, added)| {
-                let to = to.index(bytes.len());
+                let to = to.index(bytes.len() + 1);
                 bytes.splice(
                     to..bytes.len().min(to + removed),
                     text.bytes().skip(from.index(text.len())).take(added),

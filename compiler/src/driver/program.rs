@@ -96,24 +96,14 @@ impl Program {
     }
 
     pub fn link(&self, output: &Path) -> Result<(), Failure> {
-        let unwritable = |cause| internal(format!("cannot write to a temporary folder: {cause}"));
-        let scratch = tempfile::Builder::new().prefix("tartc").tempdir().map_err(unwritable)?;
-        let mut objects = Vec::new();
-        for (index, (name, bytes)) in self.objects.iter().enumerate() {
-            objects.push(scratch.path().join(format!("{index}-{}.o", name.replace('/', "_"))));
-            std::fs::write(&objects[index], &**bytes).map_err(unwritable)?;
-        }
-        objects.extend(self.foreign.iter().cloned());
+        let objects: Vec<_> =
+            self.objects.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice())).collect();
         let Options { libraries, library_paths, strip, .. } = &self.options;
         let sections = [Section { name: AST_SECTION, bytes: &self.origins }];
-        link::link(
-            &Link { objects: &objects, libraries, library_paths, sections: &sections, strip: *strip },
-            output,
-        )
-        .map_err(|cause| match cause {
-            link::Error::Failed(_) => Failure::mistake(Diagnostic::error(
-                cause.to_string().replace(&format!("{}/", scratch.path().display()), ""),
-            )),
+        let (foreign, strip) = (&self.foreign[..], *strip);
+        let link = Link { objects: &objects, foreign, libraries, library_paths, sections: &sections, strip };
+        link::link(&link, output).map_err(|cause| match cause {
+            link::Error::Failed(_) => Failure::mistake(Diagnostic::error(cause.to_string())),
             link::Error::NoLinker(_) => {
                 internal(format!("{cause}; install a C compiler, such as Debian's `gcc`"))
             }

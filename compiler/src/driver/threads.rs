@@ -24,9 +24,10 @@ pub(super) fn on_deep_stacks<T: Send>(
 fn start(budget: u64) -> Result<ThreadPool, ThreadPoolBuildError> {
     let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
     let budget = budget.min(cores * DEEP_STACK);
-    let threads = ThreadPoolBuilder::new()
-        .num_threads((budget / DEEP_STACK).max(1) as usize)
-        .stack_size(budget.clamp(LEAST_STACK, DEEP_STACK) as usize);
+    let mut threads = ThreadPoolBuilder::new().stack_size(budget.clamp(LEAST_STACK, DEEP_STACK) as usize);
+    if budget < cores * DEEP_STACK {
+        threads = threads.num_threads((budget / DEEP_STACK).max(1) as usize);
+    }
     // The allocator has reserved its share already.
     threads.build().or_else(|cause| if budget > LEAST_STACK { start(budget / 4) } else { Err(cause) })
 }

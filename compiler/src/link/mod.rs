@@ -11,7 +11,7 @@ pub use archive::archive;
 use rayon::prelude::*;
 
 use crate::codegen::{self, Section, marker_object};
-use crate::embedded::{BUILD_HASH, RUNTIME};
+use crate::embedded::RUNTIME;
 use crate::flow::abi::symbols::{FRAMES_BOUNDS, STATICS_BOUNDS};
 
 /// Bytes of objects, beyond which GNU ld takes more than a tenth of a second.
@@ -20,8 +20,10 @@ const LARGE_PROGRAM: usize = 12 << 20;
 /// What goes into an executable, beside the runtime.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Link<'a> {
-    /// Objects and archives.
-    pub objects: &'a [PathBuf],
+    /// Each with a name for the linker's messages.
+    pub objects: &'a [(&'a str, &'a [u8])],
+    /// Other compilers' objects and archives.
+    pub foreign: &'a [PathBuf],
     /// As for `-l`.
     pub libraries: &'a [String],
     /// As for `-L`.
@@ -51,42 +53,60 @@ pub fn link(link: &Link<'_>, output: &Path) -> Result<(), Error> {
     // Beside the output, so that the rename stays within one file system.
     let beside = output.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
     let scratch = tempfile::Builder::new().prefix(".tartc").tempdir_in(beside).map_err(unwritable)?;
-    let write = |name: &str, bytes: &[u8]| {
-        let path = scratch.path().join(name);
-        std::fs::write(&path, bytes).map(|()| path).map_err(unwritable)
-    };
-    let first = write("first.o", &marker_object(FRAMES_BOUNDS[0], STATICS_BOUNDS[0], &[])?)?;
-    let last = write("last.o", &marker_object(FRAMES_BOUNDS[1], STATICS_BOUNDS[1], link.sections)?)?;
-    let (runtime, linked) = (write("runtime.o", RUNTIME)?, scratch.path().join("program"));
+    let linked = scratch.path().join("program");
+    let first = marker_object(FRAMES_BOUNDS[0], STATICS_BOUNDS[0], &[])?;
+    let last = marker_object(FRAMES_BOUNDS[1], STATICS_BOUNDS[1], link.sections)?;
+    let objects =
+        [&[("first", &first[..]), ("runtime", RUNTIME)], link.objects, &[("last", &last[..])]].concat();
+    let inputs = Inputs::write(&objects)?;
 
     let mut command = Command::new("cc");
-    let (size, build_id) = identify(link);
+    let size: usize = objects.iter().map(|(_, bytes)| bytes.len()).sum();
     command.args(quick_linker().filter(|_| size > LARGE_PROGRAM).map(|name| format!("-fuse-ld={name}")));
-    command.arg(format!("-Wl,--gc-sections,--build-id=0x{}", &build_id.to_hex()[..40]));
-    command.arg("-o").args([&linked, &first, &runtime]);
+    command.arg(format!("-Wl,--gc-sections,--build-id=0x{}", &build_id(link, &inputs).to_hex()[..40]));
+    let (ours, last) = inputs.paths.split_at(objects.len() - 1);
+    command.arg("-o").arg(&linked).args(ours);
     // A leading `./` keeps a name that starts with `-` or `@` from being read as an option.
-    command.args(link.objects.iter().map(|object| Path::new(".").join(object)));
+    command.args(link.foreign.iter().map(|object| Path::new(".").join(object)));
     for path in link.library_paths {
         command.arg("-L").arg(path);
     }
-    command.args(link.libraries.iter().map(|name| format!("-l{name}"))).arg(last);
+    command.args(link.libraries.iter().map(|name| format!("-l{name}"))).args(last);
     command.args(["-Wl,--as-needed", "-lm"]).args(link.strip.then_some("-Wl,--strip-debug"));
     let outcome = command.stdin(Stdio::null()).output().map_err(Error::NoLinker)?;
     if !outcome.status.success() {
-        return Err(Error::Failed(String::from_utf8_lossy(&outcome.stderr).trim_end().to_owned()));
+        let folder = format!("{}/", inputs.folder.path().display());
+        return Err(Error::Failed(String::from_utf8_lossy(&outcome.stderr).trim_end().replace(&folder, "")));
     }
     std::fs::rename(linked, output).map_err(unwritable)
 }
 
-/// The size of the objects, and a hash of the link's inputs. GNU ld's own hash takes a fifth of its time.
-fn identify(link: &Link<'_>) -> (usize, blake3::Hash) {
+/// Our objects, as files for the linker.
+struct Inputs {
+    folder: tempfile::TempDir,
+    paths: Vec<PathBuf>,
+    hashes: Vec<blake3::Hash>,
+}
+
+impl Inputs {
+    fn write(objects: &[(&str, &[u8])]) -> Result<Self, Error> {
+        let unwritable = |cause| Error::Write { path: std::env::temp_dir(), cause };
+        let folder = tempfile::Builder::new().prefix("tartc").tempdir().map_err(unwritable)?;
+        let written = objects.par_iter().enumerate().map(|(index, (name, bytes))| {
+            let path = folder.path().join(format!("{index}-{}.o", name.replace('/', "_")));
+            std::fs::write(&path, bytes).map(|()| (path, blake3::hash(bytes)))
+        });
+        let (paths, hashes) = written.collect::<io::Result<_>>().map_err(unwritable)?;
+        Ok(Self { folder, paths, hashes })
+    }
+}
+
+/// A hash of the link's inputs. GNU ld's own takes a fifth of its time.
+fn build_id(link: &Link<'_>, inputs: &Inputs) -> blake3::Hash {
     // The linker reports an object that cannot be read.
-    let digest = |path| std::fs::read(path).ok().map(|bytes| (bytes.len(), blake3::hash(&bytes)));
-    let digests: Vec<_> = link.objects.par_iter().filter_map(digest).collect();
-    let mut hasher = blake3::Hasher::new();
-    hasher.update(format!("{BUILD_HASH} {digests:?} {:?} {}", link.libraries, link.strip).as_bytes());
-    link.sections.iter().for_each(|section| _ = hasher.update(section.bytes));
-    (digests.iter().map(|(size, _)| size).sum(), hasher.finalize())
+    let foreign: Vec<_> =
+        link.foreign.iter().filter_map(|path| Some(blake3::hash(&std::fs::read(path).ok()?))).collect();
+    blake3::hash(format!("{:?} {foreign:?} {:?} {}", inputs.hashes, link.libraries, link.strip).as_bytes())
 }
 
 /// Either of these links a section for each function four times as fast as GNU ld does.

@@ -75,7 +75,7 @@ impl Program {
                 "the output is not repeatable"
             );
             std::fs::write(&object, link::archive(&[("test.o", &bytes)]).unwrap()).unwrap();
-            link::link(&Link { objects: std::slice::from_ref(&object), ..Link::default() }, &program)
+            link::link(&Link { foreign: std::slice::from_ref(&object), ..Link::default() }, &program)
                 .unwrap();
             outputs.extend(
                 ["0", "1"]
