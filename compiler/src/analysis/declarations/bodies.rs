@@ -94,6 +94,10 @@ impl<'a> Analyzer<'a> {
             return code;
         }
         if !result.has_member(Ty::VOID) {
+            if !self.finishes_on_declared_values(code) {
+                let failure = self.raise("throwNoCase", &[]);
+                return self.statements(&[code, failure]);
+            }
             return self.error(format!("this can reach its end without returning a `{result}`"));
         }
         let exit = self.exit(label, self.default_value(result));

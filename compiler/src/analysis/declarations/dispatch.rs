@@ -25,21 +25,24 @@ pub enum Dispatch<'a> {
 impl<'a> Analyzer<'a> {
     /// The method or accessor of `owner` that has the name and the signature of `method`.
     pub(super) fn counterpart_in(&mut self, owner: Def<'a>, method: Def<'a>) -> Option<Def<'a>> {
-        let members = self.members(owner);
-        let named = members.named(method.name);
-        if named.is_empty() {
-            return None;
+        // In an instance, two methods may have come to share a signature. Each is still itself.
+        if method.owner() == owner && method.instance.is_none() {
+            return Some(method);
         }
-        let wanted = self.signature(method);
-        self.callables(named).into_iter().find(|&other| {
-            let alike = other.needs_self() == method.needs_self()
-                && other.is_function() == method.is_function()
-                && other.is_setter() == method.is_setter();
-            alike && {
-                let signature = self.signature(other);
-                signature.takes_the_same_as(wanted) && signature.result == wanted.result
-            }
-        })
+        let members = self.members(owner);
+        self.callables(members.named(method.name))
+            .into_iter()
+            .find(|&other| self.is_counterpart(other, method))
+    }
+
+    fn is_counterpart(&mut self, other: Def<'a>, method: Def<'a>) -> bool {
+        let alike = other.needs_self() == method.needs_self()
+            && other.is_function() == method.is_function()
+            && other.is_setter() == method.is_setter();
+        alike && {
+            let (signature, wanted) = (self.signature(other), self.signature(method));
+            signature.takes_the_same_as(wanted) && signature.result == wanted.result
+        }
     }
 
     /// Every inherited method that `method` overrides or implements, nearest first.
@@ -80,8 +83,24 @@ impl<'a> Analyzer<'a> {
             };
             table.methods[slot] = method;
             table.slots.insert(method, slot);
+            for twin in inherited.map(|it| self.twins_of(it)).unwrap_or_default() {
+                if let Some(&slot) = table.slots.get(&twin) {
+                    table.methods[slot] = method;
+                }
+            }
         }
         self.vtables.entry(class).or_insert(Rc::new(table)).clone()
+    }
+
+    /// The other methods of an instance that have come to have the signature of `method`.
+    fn twins_of(&mut self, method: Def<'a>) -> Vec<Def<'a>> {
+        if !method.is_in_instance() {
+            return Vec::new();
+        }
+        let members = self.members(method.owner());
+        let mut twins = self.callables(members.named(method.name));
+        twins.retain(|&other| other != method && self.is_counterpart(other, method));
+        twins
     }
 
     /// How a call of `method` on a value of the static type `receiver` finds its code.

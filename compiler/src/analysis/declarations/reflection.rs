@@ -67,9 +67,11 @@ impl<'a> Analyzer<'a> {
             DefKind::Function(_) | DefKind::Synthesized(_) => {
                 let signature = self.signature(member);
                 let types: Vec<_> = signature.parameters.iter().map(|it| self.parameter_type(it)).collect();
-                let is_callable = !self.has_attribute(member, Known::Intrinsic)
-                    && !(member.has(Modifiers::UNDEF) && member.is_constructor());
-                if !is_callable || !types.iter().chain([&signature.result]).all(|&ty| can_box(ty)) {
+                let is_withdrawn = member.has(Modifiers::UNDEF) && member.is_constructor();
+                if is_withdrawn
+                    || self.has_attribute(member, Known::Intrinsic)
+                    || !types.iter().chain([&signature.result]).all(|&ty| can_box(ty))
+                {
                     return None;
                 }
                 let descriptors: Vec<_> = types.iter().map(|&ty| self.descriptor(ty)).collect();

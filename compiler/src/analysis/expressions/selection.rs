@@ -3,7 +3,7 @@
 use super::{Defaults, Meaning, PropertyUse};
 use crate::analysis::calls::Call;
 use crate::analysis::report::suggest;
-use crate::analysis::{Analyzer, Builtin, Def, DefKind, Expr, ExprKind, Modifiers, Symbol, Ty, TyKind};
+use crate::analysis::{Analyzer, Builtin, Def, DefKind, Expr, ExprKind, Symbol, Ty, TyKind};
 
 /// What stands before a member's name.
 #[derive(Clone, Copy)]
@@ -286,7 +286,7 @@ impl<'a> Analyzer<'a> {
             let lacking = if assigned.is_some() { "setter" } else { "getter" };
             return self.error_about(property, format!("{} `{property}` has no {lacking}", property.noun()));
         };
-        if !used.dispatch && function.has(Modifiers::ABSTRACT) {
+        if !used.dispatch && function.is_abstract() {
             return self
                 .error_about(function, format!("`{function}` is abstract, so `super` has nothing to call"));
         }

@@ -151,6 +151,25 @@ impl<'a> Analyzer<'a> {
         self.make(ExprKind::Switch { value: subject, cases: self.slice(&cases), default }, ty)
     }
 
+    /// Whether control can get past `code` if each enum that it switches on holds one of its constants.
+    pub(in crate::analysis) fn finishes_on_declared_values(&mut self, code: Expr<'a>) -> bool {
+        match code.kind {
+            _ if code.ty == Ty::NEVER => false,
+            ExprKind::Block(steps) => steps.iter().all(|step| self.finishes_on_declared_values(step)),
+            ExprKind::If(_, then, otherwise) => {
+                [then, otherwise].iter().any(|branch| self.finishes_on_declared_values(branch))
+            }
+            ExprKind::Switch { value, cases, default } => {
+                let has_case = |&(_, key): &(&str, i128)| cases.iter().any(|case| case.keys.contains(&key));
+                let is_covered = !self.is_flags(value.ty)
+                    && value.ty.def().is_some_and(|def| self.enum_constants(def).iter().all(has_case));
+                let mut branches = cases.iter().map(|case| case.body).chain((!is_covered).then_some(default));
+                branches.any(|branch| self.finishes_on_declared_values(branch))
+            }
+            _ => true,
+        }
+    }
+
     fn case_label(
         &mut self,
         label: ast::Expr<'a>,
