@@ -60,6 +60,7 @@ typed_kinds!(
     Wrap,
     Holds,
     Unwrap,
+    Present,
     Aggregate,
     Construct,
     Closure,

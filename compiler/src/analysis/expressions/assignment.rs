@@ -269,6 +269,9 @@ impl<'a> Analyzer<'a> {
                 index: self.stable_value(index, steps),
                 checked,
             },
+            ExprKind::Present { optional, failure } => {
+                ExprKind::Present { optional: self.stable_place(optional, steps), failure }
+            }
             ExprKind::Dereference(address) => ExprKind::Dereference(self.stable_value(address, steps)),
             _ => return place,
         };

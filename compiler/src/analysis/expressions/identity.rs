@@ -32,6 +32,19 @@ impl<'a> Analyzer<'a> {
         }
     }
 
+    /// Nothing records protocols at run time, so the declared type must settle it.
+    fn protocol_test(&mut self, held: Expr<'a>, protocol: Ty<'a>) -> Expr<'a> {
+        let is_satisfied = self.is_subtype(held.ty, protocol);
+        if held.ty.has_error() || !(held.ty.is_pointer() || held.ty.union().is_some()) {
+            self.boolean(is_satisfied)
+        } else if is_satisfied {
+            let is_null = self.is_null(held);
+            self.negation(is_null)
+        } else {
+            self.error(format!("protocol `{protocol}` cannot be tested for at run time; an interface can"))
+        }
+    }
+
     pub(super) fn test(&mut self, test: ast::Test<'a>) -> Expr<'a> {
         let mut steps = Vec::new();
         let result = match test {
@@ -43,7 +56,10 @@ impl<'a> Analyzer<'a> {
                 let value = self.expression(test.left(), None);
                 let value = self.settle(value, Defaults::Variable);
                 let (held, ty) = (self.temporary(value, &mut steps), self.resolve_type(test.right()));
-                self.type_test(held, ty).0
+                match ty.composite() {
+                    Some(def) if def.is_protocol() => self.protocol_test(held, ty),
+                    _ => self.type_test(held, ty).0,
+                }
             }
             ast::Test::In(_) => {
                 let item = self.expression(test.left(), None);

@@ -135,7 +135,13 @@ impl<'a> Analyzer<'a> {
     pub(in crate::analysis) fn unwrap_optional(&mut self, value: Expr<'a>) -> Expr<'a> {
         match value.ty.union() {
             Some(&[null, only]) if null == Ty::NULL => {
-                self.convert(value, only.qualified(value.ty.qualifier))
+                let present = only.qualified(value.ty.qualifier);
+                let has_parts = only.is_struct() || matches!(only.kind(), TyKind::NativeArray(..));
+                if has_parts && value.is_place() {
+                    let failure = self.raise("throwNullUnwrap", &[]);
+                    return self.make(ExprKind::Present { optional: value, failure }, present);
+                }
+                self.convert(value, present)
             }
             _ => value,
         }

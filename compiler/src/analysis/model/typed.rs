@@ -69,6 +69,11 @@ pub enum ExprKind<'a> {
     Holds(Expr<'a>, Ty<'a>),
     /// The member that a union with a tag is known to hold.
     Unwrap(Expr<'a>),
+    /// The struct or native array in an optional, where it lies. `failure` runs if there is none.
+    Present {
+        optional: Expr<'a>,
+        failure: Expr<'a>,
+    },
     /// A tuple, an array or a native array, by its type.
     Aggregate(&'a [Expr<'a>]),
     /// A new object or struct. With no constructor it is left zeroed.
@@ -217,6 +222,7 @@ impl<'a> ExprData<'a> {
             ExprKind::Field(base, _) => base.ty.is_reference() || base.is_place(),
             ExprKind::TupleElement(base, _)
             | ExprKind::Unwrap(base)
+            | ExprKind::Present { optional: base, .. }
             | ExprKind::Element { array: base, .. } => base.is_place(),
             _ => false,
         }
@@ -263,6 +269,7 @@ impl<'a> ExprData<'a> {
             | K::Throw(only) => smallvec![only],
             K::Closure(body) => smallvec![body.code],
             K::Element { array: first, index: second, .. }
+            | K::Present { optional: first, failure: second }
             | K::Binary(_, first, second)
             | K::Compare(_, first, second)
             | K::Assign(first, second)

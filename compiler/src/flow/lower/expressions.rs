@@ -61,6 +61,7 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
             | ExprKind::Global(_)
             | ExprKind::Field(..)
             | ExprKind::TupleElement(..)
+            | ExprKind::Present { .. }
             | ExprKind::Element { .. }
             | ExprKind::Dereference(_) => {
                 let place = self.place(expr);

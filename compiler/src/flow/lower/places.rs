@@ -88,6 +88,7 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
             ExprKind::Unwrap(base) if base.is_place() => {
                 self.place(base).plus(self.member(base.ty, expr.ty).1)
             }
+            ExprKind::Present { optional, failure } => self.present(optional, failure),
             ExprKind::Element { array, index, checked } => {
                 self.at(expr.site, |this| this.element(array, index, checked, expr.ty))
             }

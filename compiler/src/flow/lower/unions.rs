@@ -4,7 +4,7 @@ use super::function::FunctionLowering;
 use super::layout::WORD;
 use super::places::Val;
 use crate::analysis::{Expr, Ty};
-use crate::flow::{Binary, Comparison, Conversion, Type, Value, Values};
+use crate::flow::{Binary, Comparison, Conversion, Place, Type, Value, Values};
 
 /// The integer type with the bits of `ty`.
 fn bits_type(ty: Type) -> Type {
@@ -90,6 +90,22 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
             scalars.push(self.builder.convert(Conversion::Bits, ty, word));
         }
         Val::Scalars(scalars)
+    }
+
+    /// Where the value of `optional` is, once that is known not to be null.
+    pub fn present(&mut self, optional: Expr<'a>, failure: Expr<'a>) -> Place {
+        let (place, ty) = (self.place(optional), Self::tag_type(optional.ty));
+        let (null, _) = self.member(optional.ty, Ty::NULL);
+        let (tag, null) = (self.builder.load(ty, place), self.builder.constant(ty, null));
+        let is_null = self.builder.compare(Comparison::Equal, tag, null);
+        let (absent, next) = (self.builder.cold_block(), self.builder.block());
+        self.builder.branch(is_null, absent, next);
+        self.builder.switch_to(absent);
+        self.discard(failure);
+        self.builder.unreachable();
+        self.builder.switch_to(next);
+        let only = optional.ty.members().into_iter().find(|&member| member != Ty::NULL);
+        place.plus(self.member(optional.ty, only.unwrap_or(Ty::NULL)).1)
     }
 
     fn shifted(&mut self, op: Binary, word: Value, count: u32) -> Value {
