@@ -11,7 +11,6 @@ extern crate alloc;
 #[allow(dead_code, reason = "the compiler uses the rest")]
 mod abi;
 mod backtrace;
-mod debugger;
 mod fatal;
 mod gc;
 mod heap;

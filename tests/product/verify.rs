@@ -128,6 +128,7 @@ fn faults_in_a_table_are_caught() {
 fn our_roots_have_names_and_our_stages_print() {
     let shop = sample("shapes", "--stages");
     assert_eq!(shop.json("info program")["languages"][0], "Tart");
+    assert_eq!(column(&shop.json("types program Polygon")[0]["members"], "type"), "void^, geo.Point[]");
     let roots = shop.json("roots program main");
     assert!(
         items(&roots["safepoints"])

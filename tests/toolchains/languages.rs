@@ -1,6 +1,5 @@
 //! What is particular to C++ and to Rust.
 
-use crate::statepoints;
 use crate::support::{Workshop, column, items, named};
 
 #[test]

@@ -17,6 +17,12 @@ use crate::flow::abi::symbols::{FRAMES_BOUNDS, STATICS_BOUNDS};
 /// Bytes of objects, beyond which GNU ld takes more than a tenth of a second.
 const LARGE_PROGRAM: usize = 12 << 20;
 
+/// Where gdb looks for a program's own scripts: the byte 4, a line with a name, Python text and a zero.
+const PRINTERS: Section<'static> = Section {
+    name: ".debug_gdb_scripts",
+    bytes: concat!("\x04tart-printers\n", include_str!("printers.py"), "\0").as_bytes(),
+};
+
 /// What goes into an executable, beside the runtime.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Link<'a> {
@@ -55,7 +61,7 @@ pub fn link(link: &Link<'_>, output: &Path) -> Result<(), Error> {
     let scratch = tempfile::Builder::new().prefix(".tartc").tempdir_in(beside).map_err(unwritable)?;
     let linked = scratch.path().join("program");
     let first = marker_object(FRAMES_BOUNDS[0], STATICS_BOUNDS[0], &[])?;
-    let last = marker_object(FRAMES_BOUNDS[1], STATICS_BOUNDS[1], link.sections)?;
+    let last = marker_object(FRAMES_BOUNDS[1], STATICS_BOUNDS[1], &[link.sections, &[PRINTERS]].concat())?;
     let objects =
         [&[("first", &first[..]), ("runtime", RUNTIME)], link.objects, &[("last", &last[..])]].concat();
     let inputs = Inputs::write(&objects)?;

@@ -54,7 +54,12 @@ fn declaration(
         }
         match tag {
             // A class is a reference in Tart, and is written with no star.
-            gimli::DW_TAG_pointer_type | gimli::DW_TAG_reference_type if die.unit.is_tart() => {}
+            gimli::DW_TAG_pointer_type | gimli::DW_TAG_reference_type if die.unit.is_tart() => {
+                if target.is_none() {
+                    base = "void^".to_owned();
+                    break;
+                }
+            }
             gimli::DW_TAG_array_type | gimli::DW_TAG_subroutine_type => {
                 if declarator.starts_with(['*', '&']) || declarator.contains("::*") {
                     declarator = format!("({declarator})");
