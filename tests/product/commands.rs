@@ -24,6 +24,19 @@ fn info_and_lists() {
 }
 
 #[test]
+fn an_unbounded_table_ends_where_an_entry_is_no_instruction() {
+    let shop = Workshop::with(&[]);
+    let code =
+        "f: .cfi_startproc; lea table(%rip), %rdx; movslq (%rdx,%rdi,4), %rax; add %rdx, %rax; jmp *%rax
+        one: ret; two: ret; .cfi_endproc; .size f, .-f
+        other: .cfi_startproc; .cfi_def_cfa_offset 64; mov $0xcccccccc, %eax; ud2; .cfi_endproc";
+    let table = ".section .rodata; table: .long one-table, two-table, other+1-table";
+    shop.write("f.s", format!(".globl f; .type f, @function; {code}\n{table}\n"));
+    shop.sh("cc -shared -nostdlib -z noexecstack -s f.s -o f.so");
+    assert_eq!(shop.text("cfg f.so f").matches("  case ").count(), 2);
+}
+
+#[test]
 fn a_thread_local_is_below_the_thread_pointer() {
     assert!(shapes("").text("disasm shapes main").contains("fs:[-0x4]"));
 }

@@ -172,11 +172,16 @@ fn what_sound_toolchains_leave_is_only_a_warning() {
         )
     };
     let hoisted_epilogue = "push %rbx; .cfi_def_cfa_offset 16; sub $16, %rsp; .cfi_def_cfa_offset 32; call main; add $16, %rsp; \
-        test %eax, %eax; je 1f; .cfi_def_cfa_offset 16; pop %rbx; .cfi_def_cfa_offset 8; ret; \
+        test %eax, %eax; je 1f; test %edx, %edx; je 1f; .cfi_def_cfa_offset 16; pop %rbx; .cfi_def_cfa_offset 8; ret; \
         1: .cfi_def_cfa_offset 16; pop %rbx; .cfi_def_cfa_offset 8; jmp main";
+    let late_rule =
+        "push $1; mov %esi, %edi; .cfi_def_cfa_offset 16; call main; pop %rax; .cfi_def_cfa_offset 8; ret";
     shop.write(
         "rules.s",
-        function("main", hoisted_epilogue) + &function("crash.abi0", "push %rbp; call *%rax; int $3"),
+        function("main", hoisted_epilogue)
+            + &function("arguments", late_rule)
+            + &function("landing_pad", "nop; .cfi_def_cfa_offset 64; call main; ud2")
+            + &function("crash.abi0", "push %rbp; call *%rax; int $3"),
     );
     // Two copies of one inline function, of one size, with their instructions in different orders.
     for (file, first, second) in [("a", "mov $1, %eax", "inc %eax"), ("b", "inc %eax", "mov $1, %eax")] {
@@ -187,8 +192,8 @@ fn what_sound_toolchains_leave_is_only_a_warning() {
     }
     shop.sh("cc -c rules.s; cc -z noexecstack rules.o a.s b.s -o program");
     let findings = shop.json("verify program");
-    assert_eq!(column(&findings, "function"), "main, crash.abi0, shared");
-    assert_eq!(column(&findings, "severity"), "warning, warning, warning");
+    assert_eq!(column(&findings, "function"), "main, arguments, crash.abi0, shared");
+    assert_eq!(column(&findings, "severity"), "warning, warning, warning, warning");
 }
 
 #[test]

@@ -94,7 +94,7 @@ def for_value(value: gdb.Value) -> Any:
 
 
 class Operator(gdb.xmethod.XMethodWorker):
-    def __init__(self, parameter: gdb.Type | None, apply: Callable[..., gdb.Value]) -> None:
+    def __init__(self, parameter: gdb.Type | None, apply: Callable[..., Any]) -> None:
         self.parameter, self.apply = parameter, apply
 
     def get_arg_types(self) -> gdb.Type | None:

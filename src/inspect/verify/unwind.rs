@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::{Check, Finding, Severity};
 use crate::inspect::cancellation::is_wanted;
+use crate::inspect::code::flow::is_padding;
 use crate::inspect::code::unwind::row_at;
 use crate::inspect::roots::{RootFormat, Safepoint};
 use crate::inspect::trace::{Step, Trace};
@@ -57,7 +58,8 @@ impl Mismatch<'_> {
 }
 
 fn rule_faults(binary: &Binary, function: &Symbol, trace: &Trace) -> Vec<Finding> {
-    let reachable = trace.steps.iter().filter(|step| trace.is_followed(step.block));
+    let reachable =
+        trace.steps.iter().filter(|step| trace.is_followed(step.block) && !is_leading_padding(trace, step));
     let mismatches = reachable.filter_map(|step| {
         let rule =
             row_at(&trace.rows, step.instruction.ip()).filter(|row| !row.is_outermost)?.frame_address?;
@@ -67,27 +69,29 @@ fn rule_faults(binary: &Binary, function: &Symbol, trace: &Trace) -> Vec<Finding
     let mismatches: Vec<Mismatch<'_>> = mismatches.collect();
     // One wrong rule shows at every instruction until the next rule, so each size of error is told once,
     // and again at each run of instructions that has a call.
-    let mut chosen: Vec<&Mismatch<'_>> = Vec::new();
+    let mut chosen: Vec<(&Mismatch<'_>, bool)> = Vec::new();
     for run in mismatches.chunk_by(|a, b| a.step.instruction.next_ip() == b.step.instruction.ip()) {
-        let worst = run
-            .iter()
-            .find(|mismatch| mismatch.step.is_call())
-            .or_else(|| run.iter().find(|mismatch| !is_frame_upkeep(trace, mismatch.step)));
-        let worst = worst.unwrap_or(&run[0]);
-        if worst.step.is_call() || !chosen.iter().any(|earlier| earlier.error() == worst.error()) {
-            chosen.push(worst);
+        let in_body =
+            run.iter().find(|it| !is_in_prologue(trace, it.step) && !is_pushing_arguments(trace, it.step));
+        let in_body = in_body.filter(|first| !is_in_epilogue(trace, first.step));
+        let worst = run.iter().find(|mismatch| mismatch.step.is_call()).or(in_body).unwrap_or(&run[0]);
+        if worst.step.is_call() || !chosen.iter().any(|(earlier, _)| earlier.error() == worst.error()) {
+            chosen.push((worst, in_body.is_some()));
         }
     }
     let has_own_rules = trace.rows.iter().any(|row| row.frame_address != trace.rows[0].frame_address);
-    let finding = |&Mismatch { step, rule, actual }: &Mismatch<'_>| {
+    let finding = |(&Mismatch { step, rule, actual }, is_in_body): (&Mismatch<'_>, bool)| {
         let consequence = if step.is_call() {
             "an exception, a backtrace or a debugger will unwind wrongly through this call"
         } else {
             "a profiler or a debugger that stops here will unwind wrongly"
         };
-        let is_defect = !abandons_frame(trace, step)
-            && (step.is_call()
-                || (has_own_rules && !is_frame_upkeep(trace, step) && !is_hand_written(binary, function)));
+        // A new thread pops more than its creator pushed.
+        let has_left_stack =
+            abandons_frame(trace, step) || (actual.register == Register::RSP && actual.offset <= 0);
+        // Rules need only be right at calls, and compilers that settle for that leave out the upkeep of the frame.
+        let is_defect = !has_left_stack
+            && (step.is_call() || (has_own_rules && is_in_body && !is_hand_written(binary, function)));
         let message = format!(
             "the unwind rule puts the caller's frame at {rule}, but the code has it at {actual}; {consequence}"
         );
@@ -112,23 +116,38 @@ fn abandons_frame(trace: &Trace, step: &Step) -> bool {
     })
 }
 
-/// Rules need only be right at calls, and compilers that settle for that leave out prologues and epilogues.
-fn is_frame_upkeep(trace: &Trace, step: &Step) -> bool {
+fn is_leading_padding(trace: &Trace, step: &Step) -> bool {
+    step.block == 0
+        && is_padding(&step.instruction)
+        && around(trace, step).0.iter().all(|it| is_padding(&it.instruction))
+}
+
+fn adjusts_stack(step: &Step, mnemonics: &[Mnemonic]) -> bool {
+    mnemonics.contains(&step.instruction.mnemonic())
+        && step.instruction.op0_register() == iced_x86::Register::RSP
+}
+
+fn is_in_prologue(trace: &Trace, step: &Step) -> bool {
+    let mut until_call = around(trace, step).1.iter().take_while(|other| !other.is_call());
+    until_call
+        .any(|other| other.instruction.mnemonic() == Mnemonic::Push || adjusts_stack(other, &[Mnemonic::Sub]))
+}
+
+fn is_pushing_arguments(trace: &Trace, step: &Step) -> bool {
     let (before, after) = around(trace, step);
-    let adjusts = |other: &Step, mnemonics: &[Mnemonic]| {
-        mnemonics.contains(&other.instruction.mnemonic())
-            && other.instruction.op0_register() == iced_x86::Register::RSP
-    };
-    let grows =
-        |other: &Step| other.instruction.mnemonic() == Mnemonic::Push || adjusts(other, &[Mnemonic::Sub]);
+    let mut since_call = before.iter().rev().take_while(|other| !other.is_call());
+    after.iter().any(Step::is_call) && since_call.any(|other| other.instruction.mnemonic() == Mnemonic::Push)
+}
+
+/// The block need not leave the function: LLVM hoists the common start of two epilogues above their branch.
+fn is_in_epilogue(trace: &Trace, step: &Step) -> bool {
+    let (before, after) = around(trace, step);
     let shrinks = |other: &Step| {
         matches!(other.instruction.mnemonic(), Mnemonic::Pop | Mnemonic::Leave)
-            || adjusts(other, &[Mnemonic::Add, Mnemonic::Mov, Mnemonic::Lea])
+            || adjusts_stack(other, &[Mnemonic::Add, Mnemonic::Mov, Mnemonic::Lea])
     };
-    // LLVM hoists the common start of two epilogues above their branch, and leaves its rule behind.
-    let is_epilogue = !after.iter().any(Step::is_call)
-        && before.iter().rev().take_while(|other| !other.is_call()).chain([step]).any(shrinks);
-    is_epilogue || after.iter().take_while(|other| !other.is_call()).any(grows)
+    let since_call = before.iter().rev().take_while(|other| !other.is_call());
+    !after.iter().any(Step::is_call) && since_call.chain([step]).any(shrinks)
 }
 
 /// The steps of its block before `step`, and those from it on.

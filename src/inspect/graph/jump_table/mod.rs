@@ -101,7 +101,11 @@ fn is_label(body: &Body<'_>, target: u64) -> bool {
         return body.index_of(target).is_some() && target != body.ranges[0].start;
     }
     // With no symbols, any address inside another function would pass for a part. A real one starts mid-frame.
-    body.part_at(target).is_some_and(|part| part.symbol().is_some() || body.part_at(part.address).is_some())
+    let part =
+        body.part_at(target).filter(|part| part.symbol().is_some() || body.part_at(part.address).is_some());
+    part.is_some_and(|part| {
+        body.binary.decode(part.range()).map(|it| it.ip()).find(|&start| start >= target) == Some(target)
+    })
 }
 
 fn read_table(body: &Body<'_>, table: &Table, boundaries: &[u64]) -> Option<Vec<Case>> {
