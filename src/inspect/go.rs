@@ -163,6 +163,11 @@ impl GoFunction<'_> {
         self.values(self.word(self.fixed_words() + STACK_MAP_INDEX).filter(|_| has_table))
     }
 
+    pub fn is_assembly(&self) -> bool {
+        const ASSEMBLY_FLAG: u8 = 4;
+        self.word(self.fixed_words() - 1).is_some_and(|word| word.to_le_bytes()[1] & ASSEMBLY_FLAG != 0)
+    }
+
     /// The address of one of its `FUNCDATA` items.
     pub fn data(&self, index: u8) -> Option<u64> {
         let count = self.word(self.fixed_words() - 1)?.to_le_bytes()[3];

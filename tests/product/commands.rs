@@ -37,6 +37,20 @@ fn an_unbounded_table_ends_where_an_entry_is_no_instruction() {
 }
 
 #[test]
+fn a_case_that_cannot_happen_does_not_lead_into_another_functions_cold_part() {
+    let shop = Workshop::with(&[]);
+    let function =
+        |name: &str, code: &str| format!(".type {name}, @function; {name}: {code}; .size {name}, .-{name}\n");
+    let dispatch =
+        "lea table(%rip), %rdx; movslq (%rdx,%rdi,4), %rax; add %rdx, %rax; jmp *%rax; one: ret; two: ret";
+    let code = function("f", dispatch) + &function("g", "jmp g.cold") + &function("g.cold", "ud2");
+    shop.write("f.s", code + ".section .rodata; table: .long one-table, g.cold-table, two-table\n");
+    shop.sh("cc -c f.s");
+    let graph = shop.text("cfg f.o f");
+    assert!(graph.contains("case 0") && !graph.contains("case 1") && graph.contains("case 2"), "{graph}");
+}
+
+#[test]
 fn a_thread_local_is_below_the_thread_pointer() {
     assert!(shapes("").text("disasm shapes main").contains("fs:[-0x4]"));
 }

@@ -160,6 +160,9 @@ fn a_wrong_unwind_rule_is_caught() {
     assert_eq!(shop.json("verify sound").to_string(), "[]");
     let run = shop.tatin("verify wrong");
     assert!(run.code == Some(1) && run.stdout.contains("error[unwind] in total"), "{}", run.stdout);
+    shop.write("leaf.s", ".type f, @function; f: .cfi_startproc; push %rbx; .cfi_def_cfa_offset 24; pop %rbx; .cfi_def_cfa_offset 8; ret; .cfi_endproc\n");
+    shop.sh("cc -c leaf.s");
+    assert_eq!(shop.tatin("verify leaf.o").code, Some(1));
     assert_eq!(shop.tatin("verify sound --only roots").code, Some(2));
 }
 
@@ -181,7 +184,10 @@ fn what_sound_toolchains_leave_is_only_a_warning() {
         function("main", hoisted_epilogue)
             + &function("arguments", late_rule)
             + &function("landing_pad", "nop; .cfi_def_cfa_offset 64; call main; ud2")
-            + &function("crash.abi0", "push %rbp; call *%rax; int $3"),
+            + &function(
+                "inline_assembly",
+                "push %rbx; .cfi_def_cfa_offset 16; pushfq; popfq; call main; ud2",
+            ),
     );
     // Two copies of one inline function, of one size, with their instructions in different orders.
     for (file, first, second) in [("a", "mov $1, %eax", "inc %eax"), ("b", "inc %eax", "mov $1, %eax")] {
@@ -192,7 +198,7 @@ fn what_sound_toolchains_leave_is_only_a_warning() {
     }
     shop.sh("cc -c rules.s; cc -z noexecstack rules.o a.s b.s -o program");
     let findings = shop.json("verify program");
-    assert_eq!(column(&findings, "function"), "main, arguments, crash.abi0, shared");
+    assert_eq!(column(&findings, "function"), "main, arguments, inline_assembly, shared");
     assert_eq!(column(&findings, "severity"), "warning, warning, warning, warning");
 }
 

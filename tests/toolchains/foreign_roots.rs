@@ -207,7 +207,9 @@ fn go_maps_agree_with_its_listing() {
         "scratch"
     );
     assert_eq!(shop.text("cfg stripped main.pick").matches("  case ").count(), 8);
-    assert!(shop.text("verify plain").contains("0 errors"));
+    for program in ["plain", "stripped"] {
+        assert!(shop.text(&format!("verify {program}")).contains("0 errors"));
+    }
 }
 
 /// The frame size and the roots of each descriptor in `ocamlopt -S`, by label.

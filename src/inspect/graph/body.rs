@@ -77,9 +77,14 @@ impl<'a> Body<'a> {
                     .iter()
                     .any(|alias| alias.unversioned() == parent)
             };
+            // An empty cold part has the address of the next function's.
+            let is_orphan = |parent: &[u8]| {
+                self.function.split_from().is_none()
+                    && !self.binary.functions().iter().any(|function| function.unversioned() == parent)
+            };
             return other
                 .split_from()
-                .is_some_and(|parent| is_own(parent) || self.function.split_from().is_none())
+                .is_some_and(|parent| is_own(parent) || is_orphan(parent))
                 .then_some(other);
         }
         // With no symbols, a part shows by being entered in the middle, or with a frame already set up.

@@ -44,43 +44,50 @@ pub(super) fn excuse_crash(binary: &Binary, function: &Symbol, trace: &Trace, fi
     }
 }
 
-/// An instruction at which the rule and the code disagree.
-struct Mismatch<'a> {
-    step: &'a Step,
+/// An instruction's rule for the caller's frame, and where the code has that frame.
+#[derive(Clone, Copy)]
+struct Comparison {
+    step: usize,
     rule: Slot,
     actual: Slot,
 }
 
-impl Mismatch<'_> {
-    fn error(&self) -> i64 {
+impl Comparison {
+    fn at(trace: &Trace, index: usize) -> Option<Self> {
+        let step = Some(&trace.steps[index]).filter(|step| trace.is_followed(step.block))?;
+        let rule =
+            row_at(&trace.rows, step.instruction.ip()).filter(|row| !row.is_outermost)?.frame_address?;
+        let actual = Slot { register: rule.register, offset: -step.frame_offset(rule.register)? };
+        Some(Self { step: index, rule, actual })
+    }
+
+    fn error(self) -> i64 {
         self.rule.offset.wrapping_sub(self.actual.offset)
+    }
+
+    /// Whether a rule that starts here is what goes wrong. Otherwise the code moved the stack with no rule to say so.
+    fn has_a_wrong_rule(self, trace: &Trace) -> bool {
+        let mut earlier = trace.predecessors(self.step).filter_map(|index| Self::at(trace, index));
+        !earlier.any(|before| before.rule == self.rule || before.error() != 0)
     }
 }
 
 fn rule_faults(binary: &Binary, function: &Symbol, trace: &Trace) -> Vec<Finding> {
-    let reachable =
-        trace.steps.iter().filter(|step| trace.is_followed(step.block) && !is_leading_padding(trace, step));
-    let mismatches = reachable.filter_map(|step| {
-        let rule =
-            row_at(&trace.rows, step.instruction.ip()).filter(|row| !row.is_outermost)?.frame_address?;
-        let actual = Slot { register: rule.register, offset: -step.frame_offset(rule.register)? };
-        (rule != actual).then_some(Mismatch { step, rule, actual })
-    });
-    let mismatches: Vec<Mismatch<'_>> = mismatches.collect();
+    let leading_padding = trace.steps.iter().take_while(|step| is_padding(&step.instruction)).count();
+    let comparisons = (leading_padding..trace.steps.len()).filter_map(|index| Comparison::at(trace, index));
+    let mismatches: Vec<Comparison> = comparisons.filter(|it| it.error() != 0).collect();
+    let step_of = |comparison: &Comparison| &trace.steps[comparison.step];
     // One wrong rule shows at every instruction until the next rule, so each size of error is told once,
     // and again at each run of instructions that has a call.
-    let mut chosen: Vec<(&Mismatch<'_>, bool)> = Vec::new();
-    for run in mismatches.chunk_by(|a, b| a.step.instruction.next_ip() == b.step.instruction.ip()) {
-        let in_body =
-            run.iter().find(|it| !is_in_prologue(trace, it.step) && !is_pushing_arguments(trace, it.step));
-        let in_body = in_body.filter(|first| !is_in_epilogue(trace, first.step));
-        let worst = run.iter().find(|mismatch| mismatch.step.is_call()).or(in_body).unwrap_or(&run[0]);
-        if worst.step.is_call() || !chosen.iter().any(|(earlier, _)| earlier.error() == worst.error()) {
-            chosen.push((worst, in_body.is_some()));
+    let mut chosen: Vec<Comparison> = Vec::new();
+    for run in mismatches.chunk_by(|a, b| step_of(a).instruction.next_ip() == step_of(b).instruction.ip()) {
+        let call = run.iter().find(|mismatch| step_of(mismatch).is_call());
+        if call.is_some() || !chosen.iter().any(|earlier| earlier.error() == run[0].error()) {
+            chosen.push(*call.unwrap_or(&run[0]));
         }
     }
-    let has_own_rules = trace.rows.iter().any(|row| row.frame_address != trace.rows[0].frame_address);
-    let finding = |(&Mismatch { step, rule, actual }, is_in_body): (&Mismatch<'_>, bool)| {
+    let finding = |mismatch: Comparison| {
+        let (step, Comparison { rule, actual, .. }) = (step_of(&mismatch), mismatch);
         let consequence = if step.is_call() {
             "an exception, a backtrace or a debugger will unwind wrongly through this call"
         } else {
@@ -89,9 +96,9 @@ fn rule_faults(binary: &Binary, function: &Symbol, trace: &Trace) -> Vec<Finding
         // A new thread pops more than its creator pushed.
         let has_left_stack =
             abandons_frame(trace, step) || (actual.register == Register::RSP && actual.offset <= 0);
-        // Rules need only be right at calls, and compilers that settle for that leave out the upkeep of the frame.
+        // Rules need only be right at calls, and compilers that settle for that leave some out.
         let is_defect = !has_left_stack
-            && (step.is_call() || (has_own_rules && is_in_body && !is_hand_written(binary, function)));
+            && (step.is_call() || (mismatch.has_a_wrong_rule(trace) && !is_hand_written(binary, function)));
         let message = format!(
             "the unwind rule puts the caller's frame at {rule}, but the code has it at {actual}; {consequence}"
         );
@@ -103,7 +110,8 @@ fn rule_faults(binary: &Binary, function: &Symbol, trace: &Trace) -> Vec<Finding
 /// People who write assembly give rules for the places where they expect to be unwound, not for each instruction.
 fn is_hand_written(binary: &Binary, function: &Symbol) -> bool {
     let units = binary.debug().units_covering(function.range());
-    function.raw_name().ends_with(b".abi0")
+    let in_go = binary.go_module().and_then(|module| module.function_at(binary, function.address));
+    in_go.is_some_and(|function| function.is_assembly())
         || units.iter().any(|unit| unit.language() == Some(gimli::DW_LANG_Mips_Assembler))
 }
 
@@ -114,40 +122,6 @@ fn abandons_frame(trace: &Trace, step: &Step) -> bool {
     loads.any(|load| {
         load.op0_register() == iced_x86::Register::RSP && load.op1_kind() == iced_x86::OpKind::Memory
     })
-}
-
-fn is_leading_padding(trace: &Trace, step: &Step) -> bool {
-    step.block == 0
-        && is_padding(&step.instruction)
-        && around(trace, step).0.iter().all(|it| is_padding(&it.instruction))
-}
-
-fn adjusts_stack(step: &Step, mnemonics: &[Mnemonic]) -> bool {
-    mnemonics.contains(&step.instruction.mnemonic())
-        && step.instruction.op0_register() == iced_x86::Register::RSP
-}
-
-fn is_in_prologue(trace: &Trace, step: &Step) -> bool {
-    let mut until_call = around(trace, step).1.iter().take_while(|other| !other.is_call());
-    until_call
-        .any(|other| other.instruction.mnemonic() == Mnemonic::Push || adjusts_stack(other, &[Mnemonic::Sub]))
-}
-
-fn is_pushing_arguments(trace: &Trace, step: &Step) -> bool {
-    let (before, after) = around(trace, step);
-    let mut since_call = before.iter().rev().take_while(|other| !other.is_call());
-    after.iter().any(Step::is_call) && since_call.any(|other| other.instruction.mnemonic() == Mnemonic::Push)
-}
-
-/// The block need not leave the function: LLVM hoists the common start of two epilogues above their branch.
-fn is_in_epilogue(trace: &Trace, step: &Step) -> bool {
-    let (before, after) = around(trace, step);
-    let shrinks = |other: &Step| {
-        matches!(other.instruction.mnemonic(), Mnemonic::Pop | Mnemonic::Leave)
-            || adjusts_stack(other, &[Mnemonic::Add, Mnemonic::Mov, Mnemonic::Lea])
-    };
-    let since_call = before.iter().rev().take_while(|other| !other.is_call());
-    !after.iter().any(Step::is_call) && since_call.chain([step]).any(shrinks)
 }
 
 /// The steps of its block before `step`, and those from it on.

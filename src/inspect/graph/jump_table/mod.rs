@@ -128,8 +128,9 @@ fn read_table(body: &Body<'_>, table: &Table, boundaries: &[u64]) -> Option<Vec<
             continue;
         }
         // Cases that cannot happen point just past the code, and a table of labels may have gaps.
-        let is_gap =
-            body.ranges.iter().any(|range| range.end == target) || (target == 0 && symbol_end.is_some());
+        let is_gap = body.ranges.iter().any(|range| range.end == target)
+            || binary.functions_starting_at(target).iter().any(|part| part.split_from().is_some())
+            || (target == 0 && symbol_end.is_some());
         let is_function = binary.function_at(target).is_some_and(|function| function.address == target);
         if is_function && cases.is_empty() && table.width == 8 && !is_gap {
             return None;

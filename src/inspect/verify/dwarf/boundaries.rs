@@ -87,6 +87,7 @@ impl<'a> Boundaries<'a> {
         self.binary.decode(start..u64::MAX).next().is_some_and(|instruction| {
             // The linker may have rewritten the call that fetches a thread-local's address.
             instruction.flow_control() != iced_x86::FlowControl::Next
+                || instruction.mnemonic() == iced_x86::Mnemonic::Endbr64
                 || self.binary.kind().is_linked() && self.follows_thread_pointer(start)
         })
     }
