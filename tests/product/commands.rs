@@ -51,6 +51,14 @@ fn a_case_that_cannot_happen_does_not_lead_into_another_functions_cold_part() {
 }
 
 #[test]
+fn a_stripped_file_does_not_miss_its_shared_debug_file() {
+    let shop = Workshop::with(&[]);
+    shop.write("f.s", ".section .gnu_debugaltlink; .asciz \"absent.debug\"; .quad 1\n");
+    shop.sh("cc -c f.s");
+    assert!(shop.text("info f.o").contains("no debug information"));
+}
+
+#[test]
 fn a_thread_local_is_below_the_thread_pointer() {
     assert!(shapes("").text("disasm shapes main").contains("fs:[-0x4]"));
 }

@@ -143,7 +143,11 @@ impl DebugInfo {
                 self.package.get_or_init(|| find().map(open)).as_ref()
             }
             FileId::Shared => {
-                let find = || debug_link::find_shared_file(&self.own.first()?.elf, self.access);
+                let find = || {
+                    // `strip` leaves the link behind.
+                    let own = self.own.first().filter(|own| own.has_entries())?;
+                    debug_link::find_shared_file(&own.elf, self.access)
+                };
                 self.shared.get_or_init(|| find().map(open)).as_ref()
             }
         }
