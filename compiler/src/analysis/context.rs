@@ -92,9 +92,18 @@ impl<'a> Analyzer<'a> {
 
     pub(super) fn at_site<T>(&mut self, site: Site<'a>, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.context.site, site);
+        self.nesting += 1;
         let result = work(self);
+        self.nesting -= 1;
         self.context.site = outer;
         result
+    }
+
+    /// An error, if going deeper could overflow the stack. One tree's depth is limited, but not that of many together.
+    pub(super) fn excess_nesting(&mut self) -> Option<Expr<'a>> {
+        const DEEPEST: u32 = 100_000;
+        (self.nesting > DEEPEST)
+            .then(|| self.error("this is nested too deeply, with the macros and constants that lead here"))
     }
 
     pub(super) fn in_scope<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {

@@ -59,6 +59,8 @@ pub struct Analyzer<'a> {
     next_id: u32,
     /// How many macros have been expanded since the last call that the code at hand wrote itself.
     nested_expansions: u32,
+    /// How many sites the code at hand is within, through macros and constants too.
+    nesting: u32,
     used_labels: FxHashSet<Label>,
     types: FxHashMap<TyKind<'a>, Ty<'a>>,
     instances: FxHashMap<(Def<'a>, &'a [Ty<'a>]), Def<'a>>,
@@ -101,6 +103,7 @@ impl<'a> Analyzer<'a> {
             suspended: Vec::new(),
             next_id: 0,
             nested_expansions: 0,
+            nesting: 0,
             used_labels: FxHashSet::default(),
             types: FxHashMap::default(),
             instances: FxHashMap::default(),

@@ -44,7 +44,15 @@ fn calls_that_wait_for_their_type_nest_without_blowing_up() {
 fn what_is_past_a_limit_is_an_error() {
     let doubling: String =
         (1..40).map(|level| format!("macro m{level} {{ m{0}(); m{0}(); }}\n", level - 1)).collect();
+    let deep: String = (1..20)
+        .map(|level| {
+            format!("macro m{level} -> int {{ return m{}(){}; }}\n", level - 1, " + 1".repeat(9_000))
+        })
+        .collect();
+    let chain: String = (0..110_000).map(|index| format!("let c{index} = c{};\n", index + 1)).collect();
     let cases = [
+        (format!("macro m0 -> int {{ return 1; }}\n{deep}"), "m19();".into(), "nested too deeply"),
+        (format!("{chain}let c110000 = 1;"), String::new(), "nested too deeply"),
         (String::new(), format!("n = n{};", " + n".repeat(30_000)), "deep"),
         (String::new(), format!("n = {}1{};", "(".repeat(100_000), ")".repeat(100_000)), "nest"),
         (String::new(), "var cells:NativeArray[int, 1_000_000_000];".into(), "larger than 256 MiB"),

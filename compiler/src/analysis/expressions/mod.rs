@@ -86,6 +86,9 @@ impl<'a> Analyzer<'a> {
     }
 
     fn meaning_here(&mut self, node: ast::Expr<'a>, expected: Option<Ty<'a>>) -> Meaning<'a> {
+        if let Some(error) = self.excess_nesting() {
+            return Meaning::Value(error);
+        }
         Meaning::Value(match node {
             ast::Expr::Name(name) => return self.look_up(name.name()),
             ast::Expr::Select(select) => {

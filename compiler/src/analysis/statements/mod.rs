@@ -43,6 +43,7 @@ impl<'a> Analyzer<'a> {
     fn statement(&mut self, statement: ast::Statement<'a>, steps: &mut Vec<Expr<'a>>) {
         self.at(statement, |this| {
             let code = match statement {
+                _ if let Some(error) = this.excess_nesting() => error,
                 ast::Statement::Variable(variable) => return this.local_variables(variable, steps),
                 ast::Statement::Expr(expression) => this.expression_statement(expression),
                 ast::Statement::Assign(assignment) => this.assignment(assignment),
