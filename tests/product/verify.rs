@@ -203,6 +203,17 @@ fn what_sound_toolchains_leave_is_only_a_warning() {
 }
 
 #[test]
+fn gcc_may_end_a_location_inside_vzeroupper() {
+    let shop = Workshop::with(&[]);
+    let code = "typedef float V __attribute__((vector_size(32))); void use(int);
+        void f(V *v, int *p) { *v += *v; int seen = *p; use(seen + 1); use(0); }";
+    shop.write("f.c", code);
+    shop.sh("cc -g -O3 -mavx2 -c f.c");
+    assert!(shop.text("disasm f.o f").contains("vzeroupper"));
+    assert_eq!(shop.json("verify f.o").to_string(), "[]");
+}
+
+#[test]
 fn planted_dwarf_faults_are_caught() {
     let faults = [
         (r"0,/\t# DW_AT_type$/s//+1/", "where no entry starts"),

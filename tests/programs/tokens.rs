@@ -27,4 +27,6 @@ pub fn weigh(token: &Token, unit: usize) -> usize {
 fn main() {
     let tokens = std::hint::black_box([Token::Number(4), Token::Plus, Token::Minus, Token::End]);
     println!("{}", tokens.iter().chain([&FIRST]).map(|token| weigh(token, tokens.len())).sum::<usize>());
+    // This searcher holds a function of no size, which rustc describes as a pointer.
+    println!("{:?}", std::env::args().map(|word| word.find(char::is_numeric)).next());
 }

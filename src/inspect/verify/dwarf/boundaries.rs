@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use iced_x86::Mnemonic;
 use rayon::prelude::*;
 
 use crate::inspect::Binary;
@@ -61,7 +62,7 @@ impl<'a> Boundaries<'a> {
             .binary
             .decode(start..u64::MAX)
             .next()
-            .is_some_and(|instruction| instruction.mnemonic() == iced_x86::Mnemonic::Nop);
+            .is_some_and(|instruction| instruction.mnemonic() == Mnemonic::Nop);
         (!is_nop && !self.binary.bytes_in(start..address).iter().all(is_prefix)).then_some(start)
     }
 
@@ -71,7 +72,8 @@ impl<'a> Boundaries<'a> {
         Severity::error_if(self.binary.debug().units_covering(address..address.saturating_add(1)).len() < 2)
     }
 
-    /// gcc ends a location one byte before the end of a call, to say that the callee destroys it.
+    /// gcc ends a location one byte before the end of a call, to say that the callee destroys it. To gcc,
+    /// `vzeroupper` is a call, and an `endbr64` after one is part of it.
     #[inline]
     pub fn instruction_around_location(&self, address: u64) -> Option<u64> {
         if !self.is_interior(address)
@@ -87,7 +89,7 @@ impl<'a> Boundaries<'a> {
         self.binary.decode(start..u64::MAX).next().is_some_and(|instruction| {
             // The linker may have rewritten the call that fetches a thread-local's address.
             instruction.flow_control() != iced_x86::FlowControl::Next
-                || instruction.mnemonic() == iced_x86::Mnemonic::Endbr64
+                || matches!(instruction.mnemonic(), Mnemonic::Endbr64 | Mnemonic::Vzeroupper)
                 || self.binary.kind().is_linked() && self.follows_thread_pointer(start)
         })
     }

@@ -312,16 +312,20 @@ impl<'a> Checker<'a> {
             Some(bits) => bits.offset.saturating_add(bits.size).div_ceil(8),
             None => offset.saturating_add(member.type_of().and_then(Die::byte_size).unwrap_or(0)),
         };
-        // rustc describes the unsized tail of a struct by one element, and leaves variants that cannot exist
-        // with no room. An empty class takes a byte of its own but none as a member.
+        // rustc describes the unsized tail of a struct by one element and a function of no size as a pointer, and
+        // leaves variants that cannot exist with no room. An empty class takes a byte of its own but none as a member.
         let may_overhang = || {
             let is_last = outer.fields().last().is_some_and(|last| last.offset == member.offset);
             let is_empty = member
                 .type_of()
                 .and_then(Die::unaliased)
                 .is_some_and(|kind| is_aggregate(kind.tag()) && kind.byte_size() == Some(1));
+            let target = member.type_of().and_then(Die::type_of);
+            let is_function = target.is_some_and(|kind| kind.tag() == gimli::DW_TAG_subroutine_type);
             offset <= size
-                && (is_empty || (self.unit.language() == Some(gimli::DW_LANG_Rust) && (is_last || size == 0)))
+                && (is_empty
+                    || (self.unit.language() == Some(gimli::DW_LANG_Rust)
+                        && (is_last || is_function || size == 0)))
         };
         if end > size && !may_overhang() {
             let fault = format!(
