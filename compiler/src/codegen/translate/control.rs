@@ -128,9 +128,11 @@ impl Translator<'_> {
         default: &Destination,
     ) {
         let index = self.cursor.ins().iadd_imm_s(key, low.wrapping_neg() as i64);
-        // `br_table` checks a 32-bit index itself, which is enough for a key that was no wider.
+        // `br_table` checks a 32-bit index itself, which is enough if neither the key nor a case is wider.
         let dfg = &self.cursor.func.dfg;
-        if !dfg.value_def(key).inst().is_some_and(|it| dfg.insts[it].opcode() == ir::Opcode::Uextend) {
+        let is_narrow =
+            dfg.value_def(key).inst().is_some_and(|it| dfg.insts[it].opcode() == ir::Opcode::Uextend);
+        if !is_narrow || low + (length - 1) > u32::MAX.into() {
             let is_inside = self.cursor.ins().icmp_imm_s(IntCC::UnsignedLessThan, index, length as i64);
             let inside = self.new_block(false);
             self.branch(is_inside, &(inside, ClifValues::new()), default);

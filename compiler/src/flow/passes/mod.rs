@@ -23,7 +23,7 @@ use cranelift_entity::SecondaryMap;
 use rayon::prelude::*;
 
 use super::listing::Listing;
-use super::{Data, Function, Linkage, Symbol, Unit, graph, verify};
+use super::{Data, Function, Linkage, Symbol, Unit, abi, graph, verify};
 
 /// Each round inlines one level of the calls that the last one uncovered.
 const MOST_ROUNDS: usize = 6;
@@ -81,6 +81,14 @@ pub fn run(
 /// The data whose contents the optimiser may rely on.
 struct Constants<'a>(SecondaryMap<Symbol, Option<&'a Data>>);
 
+impl Constants<'_> {
+    /// Whether objects with this descriptor may have a `@TraceMethod`, which the collector must find.
+    fn may_hide_references(&self, descriptor: Symbol) -> bool {
+        let trace = std::mem::offset_of!(abi::Descriptor, trace) as u32;
+        self.0[descriptor].is_none_or(|data| data.contents.pointers.iter().any(|it| it.offset == trace))
+    }
+}
+
 struct Work<'a> {
     unit: &'a Unit,
     constants: &'a Constants<'a>,
@@ -127,7 +135,7 @@ impl Work<'_> {
             self.pass("dead", dead::remove_dead_values);
             let straightened = simplified && self.pass("branches", branches::straighten);
             let threaded = self.pass("thread", thread::thread_jumps);
-            let dissolved = self.pass("objects", objects::dissolve_objects);
+            let dissolved = self.pass("objects", |function| objects::dissolve_objects(function, constants));
             if !(self.pass("promote", promote::promote_slots) || straightened || threaded || dissolved) {
                 break;
             }

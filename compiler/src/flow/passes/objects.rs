@@ -4,6 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Constants;
 use super::promote::{self, Pieces};
 use crate::flow::{Base, Function, Instruction, Op, Place, Value};
 
@@ -14,8 +15,8 @@ struct Candidate {
     is_read: bool,
 }
 
-pub fn dissolve_objects(function: &mut Function) -> bool {
-    let mut candidates: Vec<(Value, u32)> = candidates(function)
+pub fn dissolve_objects(function: &mut Function, data: &Constants<'_>) -> bool {
+    let mut candidates: Vec<(Value, u32)> = candidates(function, data)
         .into_iter()
         .filter(|(_, it)| it.is_read)
         .map(|(object, it)| (object, it.size))
@@ -44,12 +45,14 @@ pub fn dissolve_objects(function: &mut Function) -> bool {
     true
 }
 
-fn candidates(function: &Function) -> FxHashMap<Value, Candidate> {
+fn candidates(function: &Function, data: &Constants<'_>) -> FxHashMap<Value, Candidate> {
     let mut candidates = FxHashMap::<Value, Candidate>::default();
     for block in function.blocks.values() {
         for instruction in &block.instructions {
             match instruction.op {
-                Op::Allocate { size, flexible: None, .. } => {
+                Op::Allocate { descriptor, size, flexible: None }
+                    if !data.may_hide_references(descriptor) =>
+                {
                     candidates.insert(
                         instruction.results[0],
                         Candidate { size, pieces: Pieces::default(), is_read: false },
