@@ -48,6 +48,16 @@ fn a_stripped_program_names_functions_but_no_files() {
 }
 
 #[test]
+fn unwind_rules_hold_while_a_large_frame_is_probed() {
+    let workshop = Workshop::with(&[]);
+    let function =
+        |size| format!("def of{size}(n:int) -> int {{ var a:NativeArray[int, {size}]; return a[n]; }}\n");
+    workshop.write("Frames.tart", function(1000) + &function(9000));
+    workshop.sh("$TARTC compile Frames.tart -o frames.o");
+    assert_eq!(workshop.json("verify frames.o --only unwind").to_string(), "[]");
+}
+
+#[test]
 fn a_global_that_the_linker_drops_is_no_root() {
     let workshop = Workshop::with(&["Failures.tart"]);
     workshop.sh("$TARTC compile Failures.tart -o failures.o; $TARTC build Failures.tart -o failures");

@@ -115,7 +115,9 @@ impl<'a> Target<'a> {
         let outcome = context.compile(&**isa, &mut ControlPlane::default()).map(drop);
         outcome.map_err(|error| fail(format!("{:?}", error.inner)))?;
         let clif = [ssa, list_clif("optimized", context)].into_iter().flatten();
-        let code = context.compiled_code().ok_or_else(|| fail("Cranelift gave no code".into()))?;
+        let mut code = context.take_compiled_code().ok_or_else(|| fail("Cranelift gave no code".into()))?;
+        unwind::define_frame_before_probes(&mut code);
+        let code = &code;
 
         let located = code.buffer.get_srclocs_sorted().iter().filter(|it| !it.loc.is_default());
         let ranges = located.map(|it| (it.start..it.end, it.loc.bits() as usize)).collect();

@@ -1,7 +1,8 @@
 //! `.eh_frame`, with rules that are right at every instruction.
 
+use cranelift_codegen::CompiledCode;
 use cranelift_codegen::isa::TargetIsa;
-use cranelift_codegen::isa::unwind::UnwindInfo;
+use cranelift_codegen::isa::unwind::{UnwindInfo, UnwindInst};
 use gimli::write::{Address, CallFrameInstruction, EhFrame, FrameDescriptionEntry, FrameTable};
 use gimli::{SectionId, X86_64};
 
@@ -14,6 +15,18 @@ const POP_RBP: u8 = 0x5d;
 const RET: u8 = 0xc3;
 /// `ret` with a count of bytes to pop.
 const RET_POPPING: u8 = 0xc2;
+
+/// Where `push rbp; mov rbp, rsp` ends.
+const FRAME_SET_UP: u32 = 4;
+
+/// Cranelift goes by `rsp` until after the probes of a large frame, though they move it.
+pub fn define_frame_before_probes(code: &mut CompiledCode) {
+    for (offset, step) in &mut code.buffer.unwind_info {
+        if matches!(step, UnwindInst::DefineNewFrame { .. }) {
+            *offset = FRAME_SET_UP;
+        }
+    }
+}
 
 /// Adds the epilogues to the prologue, which is all that Cranelift describes. `returns` has the
 /// sorted numbers of the instructions that return.
