@@ -71,6 +71,21 @@ fn a_library_without_its_tree_is_packaged_and_a_pipe_is_not_opened() {
 }
 
 #[test]
+fn a_tart_library_is_packaged_only_if_all_its_sources_are_absent() {
+    let workshop = Workshop::with(&[]);
+    workshop.sh("mkdir -p src/geo app");
+    workshop.write("src/geo/most.tart", "def most(n:int) -> int { return Math.max(n, 3); }");
+    workshop.write("src/geo/unused.tart", "def unused {}");
+    workshop.write("app/Main.tart", "@EntryPoint def main { geo.most(1); }");
+    workshop.sh("$TARTC lib src -o geo.a; $TARTC build app/Main.tart -I geo.a -o main");
+    assert_eq!(verdict(&workshop, "geo.a --strict", "core/Math.tart"), (0, json!("packaged"), json!([])));
+    workshop.sh("rm src/geo/most.tart");
+    assert_eq!(verdict(&workshop, "main", "most.tart"), (1, json!("missing"), json!([])));
+    workshop.sh("rm -r src");
+    assert_eq!(verdict(&workshop, "main --strict", "most.tart"), (0, json!("packaged"), json!([])));
+}
+
+#[test]
 fn unrecorded_files_fail_only_when_strict_and_no_record_is_no_answer() {
     let workshop = project();
     workshop.sh("echo 'int other(void) { return 0; }' > other.c && cc -g -c other.c && cc other.o 'mý src/main.o' -o both");

@@ -22,9 +22,9 @@ pub use locate::is_system;
 pub use md5_sum::matches_md5;
 pub use text::{SourceText, is_word, variable_name_at, word_at};
 
-use super::Binary;
 use super::dwarf::{LineSpan, SourceFile, once_in_parallel};
 use super::tree::Home;
+use super::{Access, Binary};
 use crate::files;
 use crate::inspect::source::read_source;
 use crate::watch::Stamp;
@@ -326,30 +326,42 @@ impl Sources {
                 State::Packaged
             }
             (Some(Evidence::Md5) | None, _) if locate::is_of_toolchain(file) => State::Packaged,
-            (None, _) if self.is_of_compilers_library(file) => State::Packaged,
+            (None, _) if is_of_imported_library(binary, file) => State::Packaged,
             (Some(_), None) => State::Missing,
             (None, _) => State::Unrecorded,
         };
         (status, text)
     }
 
-    /// A module of templates gives code to others without being linked itself, and so brings no record.
-    fn is_of_compilers_library(&self, file: &str) -> bool {
-        let top_folder =
-            |file: &str| file.split_once('/').map(|(top, _)| top.to_owned()).filter(|top| !top.is_empty());
-        let mut built_in = self.recorded.iter().filter(|recorded| recorded.home == Home::Compiler);
-        top_folder(file)
-            .is_some_and(|top| built_in.any(|recorded| top_folder(&recorded.file).as_ref() == Some(&top)))
-    }
-
     /// Whether `home` is a library of whose own sources none is here.
     fn is_shipped_alone(&self, binary: &Binary, home: &Home) -> bool {
         let with_source = once_in_parallel(&self.homes_with_source, || {
             let own = self.recorded.iter().filter(|recorded| !locate::is_system(&recorded.path));
-            own.filter(|it| self.path_of(binary, &it.file).exists()).map(|it| it.home.clone()).collect()
+            let mut homes: FxHashSet<_> =
+                own.filter(|it| self.path_of(binary, &it.file).exists()).map(|it| it.home.clone()).collect();
+            let others: FxHashSet<_> =
+                self.recorded.iter().map(|it| &it.home).filter(|it| !homes.contains(it)).collect();
+            let is_linked = binary.kind().is_linked() && self.root.is_none();
+            homes.extend(others.into_iter().filter(|home| is_linked && has_other_sources(home)).cloned());
+            homes
         });
         !matches!(home, Home::Own(_)) && !with_source.contains(home)
     }
+}
+
+/// A program may have taken only those modules of a library whose sources are gone.
+fn has_other_sources(home: &Home) -> bool {
+    let Home::Library(path) = home else { return false };
+    Binary::open(path, Access::Read).is_ok_and(|library| {
+        Sources::new(&library, None).recorded.iter().any(|it| it.path.exists() && !is_system(&it.path))
+    })
+}
+
+/// A library's templates and inlined bodies give code to its users, which need not hold their records.
+fn is_of_imported_library(binary: &Binary, file: &str) -> bool {
+    let module = file.rsplit_once('.').map_or(file, |(stem, _)| stem).replace('/', ".");
+    let mut builds = binary.modules().iter().filter_map(|module| module.info.build.as_ref());
+    builds.any(|build| build.imports.iter().any(|it| it.module == module && it.interface.is_some()))
 }
 
 /// Whether any file can be checked at all.
