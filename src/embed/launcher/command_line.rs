@@ -9,11 +9,11 @@ use crate::inspect::source::read_source;
 /// Options whose value is the next argument.
 const WITH_VALUE: &str = "-I -D -U -L -l -u -T -z -e -B -A -F -include -imacros -isystem -iquote -idirafter -iprefix \
     -iwithprefix -iwithprefixbefore -isysroot -imultilib -include-pch -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm \
-    -target -arch --sysroot --param -specs -aux-info -dumpbase -dumpbase-ext -dumpdir -resource-dir";
+    -target -arch --sysroot --param -specs -dumpbase -dumpbase-ext -dumpdir -resource-dir";
 /// Likewise, for those that name or shape a file which a run on the side must not write.
-const WRITING_WITH_VALUE: [&str; 5] = ["-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics"];
-const WRITING_PREFIXES: [&str; 7] =
-    ["-M", "-Wp,-M", "-save-temps", "-ftime-trace", "-fdump-", "-gsplit-dwarf", "-Werror"];
+const WRITING_WITH_VALUE: [&str; 6] = ["-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics", "-aux-info"];
+const WRITING_PREFIXES: &str = "-M -Wp,-M -save-temps -ftime-trace -fdump- -gsplit-dwarf -Werror --coverage -coverage \
+    -ftest-coverage -fstack-usage -fcallgraph-info -fopt-info -fsave-optimization-record";
 /// With any of these the compiler makes no object.
 const WITHOUT_OBJECT: [&str; 8] = ["-E", "-S", "-M", "-MM", "-fsyntax-only", "-###", "--version", "--help"];
 const CPP_EXTENSIONS: [&str; 8] = ["cc", "cpp", "cxx", "c++", "cp", "C", "CPP", "ii"];
@@ -52,6 +52,8 @@ impl CommandLine {
             match text.as_str() {
                 option if WITHOUT_OBJECT.contains(&option) => return Self::default(),
                 "-c" => links = false,
+                "--output" => output = value("--output").map(PathBuf::from),
+                option if option.starts_with("--output=") => output = value("--output=").map(PathBuf::from),
                 option if option.starts_with("-o") => output = value("-o").map(PathBuf::from),
                 option if option.starts_with("-x") => {
                     language = value("-x").filter(|language| language != "none")
@@ -62,7 +64,7 @@ impl CommandLine {
                     line.options.extend(["-isystem".into(), folder]);
                 }
                 option if WRITING_WITH_VALUE.contains(&option) => drop(arguments.next()),
-                option if WRITING_PREFIXES.iter().any(|prefix| option.starts_with(prefix)) => {}
+                option if WRITING_PREFIXES.split_whitespace().any(|prefix| option.starts_with(prefix)) => {}
                 option if WITH_VALUE.split_whitespace().any(|other| other == option) => {
                     line.options.extend([argument].into_iter().chain(arguments.next()));
                 }
@@ -151,13 +153,15 @@ mod tests {
         assert_eq!(products("-c src/a.c b.cpp -include x.c"), ["src/a.c > a.o", "b.cpp > b.o"]);
         assert_eq!(products("a.c b.o -lm -oprog"), ["a.c > prog"]);
         assert_eq!(products("-x c a.inc -x none b.o"), ["a.inc > a.out"]);
+        assert_eq!(products("-c a.c --output=b.o"), products("-c --output b.o a.c"));
+        assert_eq!(products("-c a.c --output=b.o"), ["a.c > b.o"]);
         assert_eq!(products("-E a.c"), [""; 0]);
     }
 
     #[test]
     fn a_run_on_the_side_writes_none_of_the_users_files() {
         assert_eq!(
-            parse("-O2 -MD -MT a.o -MF a.d -Wp,-MMD,b.d -D X -o a.o -c a.c").options,
+            parse("-O2 -MD -MT a.o -MF a.d -Wp,-MMD,b.d --coverage -aux-info a.x -D X -o a.o -c a.c").options,
             ["-O2", "-D", "X"]
         );
     }
