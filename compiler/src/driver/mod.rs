@@ -4,6 +4,7 @@ mod checking;
 mod compile;
 mod documentation;
 mod inputs;
+mod misfit;
 mod notes;
 mod program;
 mod schedule;
@@ -113,7 +114,7 @@ fn run_job<T: Send>(
         let inputs = Inputs::gather(named, &options.search, &mut catalog)?;
         catalog.set_standard(Standard::Compiled(standard::library(&cache, options)?));
         catalog.needs_bodies = options.optimize;
-        catalog.cache = (!options.no_cache).then(|| (cache.clone(), compile::settings(&options.codegen())));
+        catalog.cache = (!options.no_cache).then(|| (cache.clone(), cache_settings(options, &catalog)));
         let mut job = Job { options, cache, catalog, inputs, outcome: Outcome::default() };
         let result = work(&mut job);
         job.cache.trim();
@@ -125,6 +126,14 @@ fn run_job<T: Send>(
         outcome.fail(failure);
         (outcome, None)
     })
+}
+
+/// Where imports come from counts too: it decides what the names in their templates mean, and which files
+/// the line tables name.
+fn cache_settings(options: &Options, catalog: &Catalog) -> String {
+    let folders = options.search.iter().filter(|path| path.is_dir()).map(|path| paths::absolute(path));
+    let places: Vec<_> = folders.chain(catalog.libraries.iter().map(|it| it.path.clone())).collect();
+    format!("{} {places:?}", compile::settings(&options.codegen()))
 }
 
 impl Job<'_> {
@@ -147,12 +156,11 @@ impl Job<'_> {
         let built = Schedule::run(&self.catalog, &self.inputs.modules, self.options.codegen(), reach);
         for (name, module) in self.catalog.loaded() {
             match module.map(|module| module.supersedes.clone().zip(module.on_disk.clone())) {
-                Ok(Some((library, source))) => self.report_stale(
-                    &name,
-                    &library.path,
-                    &format!("{} has changed", paths::shown(&source)),
-                    "the source",
-                ),
+                Ok(Some((library, source))) => {
+                    let what = if library.has(&name) { "has changed" } else { "is new" };
+                    let why = format!("{} {what}", paths::shown(&source));
+                    self.report_stale(&name, &library.path, &why, "the source");
+                }
                 Ok(None) => {}
                 Err(failure) => self.outcome.fail(failure),
             }
@@ -203,9 +211,10 @@ impl Job<'_> {
     fn executable(&mut self, entry_module: Option<&str>) -> Result<Executable, Failure> {
         let program = self.program(entry_module)?;
         let path = self.cache.path(&[&program.fingerprint()], "exe");
-        if self.options.no_cache || !program.is_self_contained() || !self.cache.touch(&path) {
+        if self.options.no_cache || !program.is_self_contained() || !self.cache.is_intact(&path) {
             self.cache.expect(&path);
             program.link(&path)?;
+            self.cache.seal(&path);
         }
         Ok(Executable { path, cache: self.cache.clone() })
     }

@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustc_hash::FxHashSet;
 use tatin_formats::module::Build;
 
+use super::misfit::Misfit;
 use super::{compile, notes};
 use crate::codegen;
 use crate::diagnostic::Diagnostic;
-use crate::embedded::BUILD_HASH;
+
 use crate::flow::lower::Facts;
 use crate::modules::{Catalog, Failure, Module, paths};
 
@@ -59,23 +60,6 @@ impl Built {
     }
 }
 
-/// Why code that was compiled earlier cannot be linked now.
-enum Misfit {
-    Compiler,
-    Processor,
-    Import(String, &'static str),
-}
-
-impl std::fmt::Display for Misfit {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Compiler => out.write_str("another version of tartc compiled it"),
-            Self::Processor => out.write_str("it was compiled for another processor"),
-            Self::Import(module, what) => write!(out, "`{module}` {what}"),
-        }
-    }
-}
-
 pub(super) struct Schedule<'c> {
     catalog: &'c Catalog,
     options: codegen::Options,
@@ -116,31 +100,6 @@ impl<'c> Schedule<'c> {
         });
     }
 
-    fn misfit(&self, module: &Module, build: &Build) -> Option<Misfit> {
-        if build.abi != BUILD_HASH {
-            return Some(Misfit::Compiler);
-        }
-        // The compiler's hash covers the standard library.
-        let mut imports = build.imports.iter().filter(|import| !Catalog::is_standard(&import.module));
-        let changed = imports.find_map(|import| {
-            let what = match (self.catalog.find(&import.module), import.interface) {
-                (Ok(None), None) => return None,
-                (Ok(None), Some(_)) => "is gone",
-                // A library keeps the meaning that its names had.
-                (Ok(Some(_)), None) if module.packaged.is_some() => return None,
-                (Ok(Some(_)), None) => "is new",
-                (Ok(Some(now)), Some(then))
-                    if now.interface == then && import.bodies.is_none_or(|hash| hash == now.source.hash) =>
-                {
-                    return None;
-                }
-                _ => "has changed",
-            };
-            Some(Misfit::Import(import.module.clone(), what))
-        });
-        changed.or_else(|| (build.cpu != compile::cpu(&self.options)).then_some(Misfit::Processor))
-    }
-
     /// Visits what `build` refers to, and describes the module as far as its code is not needed for that.
     fn follow<'s>(
         &'s self,
@@ -179,7 +138,7 @@ impl<'c> Schedule<'c> {
     fn obtain<'s>(&'s self, scope: &rayon::Scope<'s>, module: Arc<Module>) -> Built {
         let mut misfit = None;
         if let Some(packaged) = &module.packaged {
-            misfit = self.misfit(&module, &packaged.build).filter(|_| !module.is_standard);
+            misfit = Misfit::in_library(self.catalog, &module, &self.options);
             if misfit.is_none() {
                 return self.follow(scope, &module, &packaged.build, "library".into());
             }
@@ -191,12 +150,15 @@ impl<'c> Schedule<'c> {
         let mut why = match (&misfit, &module.supersedes) {
             (Some(misfit), _) if module.on_disk.is_none() => format!("from its stored tree: {misfit}"),
             (Some(misfit), _) => misfit.to_string(),
-            (None, Some(library)) => format!("changed since {} was built", paths::shown(&library.path)),
+            (None, Some(library)) => {
+                let what = if library.has(&module.name) { "changed" } else { "added" };
+                format!("{what} since {} was built", paths::shown(&library.path))
+            }
             (None, None) if self.catalog.cache.is_none() => "the cache is off".into(),
             (None, None) => "new or changed".into(),
         };
         if let Some(cached) = module.cached.as_ref().or(rebuilt_before.as_ref().map(|(cached, _)| cached)) {
-            match self.misfit(&module, &cached.build) {
+            match Misfit::of(self.catalog, &module, &cached.build, &self.options) {
                 None => {
                     return Built {
                         code: Some(cached.object.clone()),

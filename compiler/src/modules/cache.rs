@@ -13,6 +13,8 @@ use super::paths;
 const MOST_BYTES: u64 = 1 << 30;
 const MOST_ENTRIES: usize = 5_000;
 
+const SEAL: &str = "sum";
+
 pub struct Cache {
     folder: PathBuf,
     /// Stands in where the user has no folder to write to.
@@ -64,6 +66,19 @@ impl Cache {
     pub fn write(&self, path: &Path, bytes: &[u8]) {
         self.expect(path);
         drop(paths::write_whole(path, &[bytes, blake3::hash(bytes).as_bytes()]));
+    }
+
+    /// Gives a checksum to an entry that another program has written, in an entry of its own.
+    pub fn seal(&self, path: &Path) {
+        if let Ok(bytes) = fs::read(path) {
+            self.write(&path.with_extension(SEAL), blake3::hash(&bytes).as_bytes());
+        }
+    }
+
+    /// Whether such an entry is as it was sealed.
+    pub fn is_intact(&self, path: &Path) -> bool {
+        let sealed = self.read(&path.with_extension(SEAL)).filter(|_| self.touch(path));
+        sealed.is_some_and(|sum| fs::read(path).is_ok_and(|bytes| blake3::hash(&bytes) == *sum.as_slice()))
     }
 
     /// Notes that `path` is about to be written.

@@ -159,7 +159,7 @@ impl Catalog {
         }
         let on_disk = self.source_of(name);
         let Some(library) = self.libraries.iter().find(|library| library.has(name)) else {
-            let Some(path) = on_disk else { return Ok(None) };
+            let Some(path) = on_disk else { return self.load_added(name) };
             return match self
                 .name_of(&path)
                 .filter(|own| own != name && self.source_of(own).as_ref() == Some(&path))
@@ -172,7 +172,7 @@ impl Catalog {
         let is_outline = outline.is_some();
         let record = outline.map_or_else(|| read_record(library, name), Ok)?;
         let recorded = &record.info.sources[0];
-        let beside = paths::absolute(&paths::folder_of(&library.path).join(&recorded.path));
+        let beside = library.locate_source(&record.info);
         let on_disk = on_disk.or_else(|| beside.is_file().then_some(beside));
         let text = on_disk.as_deref().map(read_source).transpose()?;
         let module = match (on_disk, text) {
@@ -189,6 +189,14 @@ impl Catalog {
             }
         };
         Ok(Some(Arc::new(module)))
+    }
+
+    /// A module that is among a library's sources, but not yet in the library.
+    fn load_added(&self, name: &str) -> Found {
+        let added = self.libraries.iter().find_map(|library| Some((library, library.added_source(name)?)));
+        let Some((library, path)) = added else { return Ok(None) };
+        let module = self.load_source(name, &path, read_source(&path)?)?;
+        Ok(Some(Arc::new(Module { supersedes: Some(library.clone()), ..module })))
     }
 
     /// `module` with all its bodies, as compiling it needs.

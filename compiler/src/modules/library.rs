@@ -5,14 +5,16 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use object::read::archive::{ArchiveFile, ArchiveOffset};
 use object::read::elf::ElfFile64;
 use object::{CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
+use rustc_hash::FxHashSet;
 use tatin_formats::tree::View;
 use tatin_formats::{AST_SECTION, module, record};
 
+use super::paths;
 use crate::syntax::kinds as ast;
 
 const MARKER: &str = "$module";
@@ -31,6 +33,10 @@ pub struct Library {
     file: Mutex<File>,
     /// Each module's offset and size in the file.
     members: BTreeMap<String, (u64, u64)>,
+    /// Whether any two modules share an object.
+    is_merged: bool,
+    /// The folder that `tartc lib` was given. Any module's record tells.
+    source_root: OnceLock<Option<PathBuf>>,
 }
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -70,7 +76,14 @@ impl Library {
             _ => return Err("it is neither an archive nor an x86-64 ELF object".into()),
         }
         drop(data);
-        Ok(Self { path: super::paths::absolute(path), file: Mutex::new(file), members })
+        let is_merged = members.values().collect::<FxHashSet<_>>().len() < members.len();
+        Ok(Self {
+            path: paths::absolute(path),
+            file: Mutex::new(file),
+            members,
+            is_merged,
+            source_root: OnceLock::new(),
+        })
     }
 
     pub fn modules(&self) -> impl Iterator<Item = &str> {
@@ -84,6 +97,40 @@ impl Library {
     /// Identifies the object of a module that it has. After `ld -r`, several share one.
     pub fn member_of(&self, module: &str) -> (u64, u64) {
         self.members.get(module).copied().unwrap_or_default()
+    }
+
+    /// The other modules in the object of one that it has.
+    pub fn merged_with<'l>(&'l self, module: &'l str) -> impl Iterator<Item = &'l str> {
+        let member = self.member_of(module);
+        self.members
+            .iter()
+            .take_while(|_| self.is_merged)
+            .filter(move |&(name, other)| *other == member && name != module)
+            .map(|it| &**it.0)
+    }
+
+    /// Where the source of one of its modules would be now.
+    pub(super) fn locate_source(&self, info: &module::ModuleInfo) -> PathBuf {
+        self.source_root.get_or_init(|| self.source_root_by(info));
+        paths::absolute(&paths::folder_of(&self.path).join(&info.sources[0].path))
+    }
+
+    /// The source of a module that has joined the library's folder since the library was built.
+    pub(super) fn added_source(&self, module: &str) -> Option<PathBuf> {
+        let root = self.source_root.get_or_init(|| {
+            let (smallest, _) = self.members.iter().min_by_key(|(_, (_, size))| size)?;
+            self.source_root_by(&self.outline(smallest).or_else(|| self.record(smallest).ok())?.info)
+        });
+        let source_of = |name| Some(root.as_ref()?.join(paths::source_path(name))).filter(|it| it.is_file());
+        // A copy of the library may lie beside some other folder of that name.
+        let source = source_of(module).filter(|_| self.modules().any(|own| source_of(own).is_some()))?;
+        Some(paths::absolute(&source))
+    }
+
+    /// `tartc compile` records an absolute path, and its objects need have no root in common.
+    fn source_root_by(&self, info: &module::ModuleInfo) -> Option<PathBuf> {
+        let recorded = Some(Path::new(&info.sources[0].path)).filter(|path| path.is_relative())?;
+        Some(paths::folder_of(&self.path).join(recorded.ancestors().nth(info.name.split('.').count())?))
     }
 
     /// The object of a module that it has.

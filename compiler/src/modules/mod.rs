@@ -39,7 +39,7 @@ pub struct Module {
     pub on_disk: Option<PathBuf>,
     /// The library that it was taken from, with its code there.
     pub packaged: Option<Packaged>,
-    /// The library whose copy of it no longer matches the source.
+    /// The library whose copy of it no longer matches the source, or that should have one by now.
     pub supersedes: Option<Arc<Library>>,
     /// Its code in the cache, which matches its source but may not match its imports.
     pub cached: Option<Cached>,

@@ -185,6 +185,59 @@ fn a_program_cannot_change_what_a_name_means_in_a_library() {
 }
 
 #[test]
+fn code_that_was_compiled_against_a_library_is_not_reused_with_its_source() {
+    let project = Project::new(&[
+        ("src/geo/most.tart", "def most[%T](value:T) -> int { return Math.max(value, 3); }"),
+        ("app/Math.tart", "namespace Math { def max(a:int, b:int) -> int { return 9; } }"),
+        ("app/Main.tart", "@EntryPoint def main { tart.io.Console.cout.write(geo.most(1)); }"),
+    ]);
+    assert_succeeded(&driver::library(&project.path("src"), &project.path("geo.a"), &options()));
+    for (search, output) in [("geo.a", "3"), ("src", "9")] {
+        assert_eq!(
+            project.output(&Options { search: vec![project.path(search)], ..options() }, Mode::Plain),
+            output
+        );
+    }
+}
+
+#[test]
+fn a_module_that_has_joined_the_sources_of_a_library_is_found_there() {
+    let (project, options) = project();
+    project.write("src/geo/Line.tart", LINE.replace("Point.SIDES", "sides()"));
+    project.write("src/geo/sides.tart", "def sides -> int { return 3; }");
+    let said = rendered(&project.build(&options));
+    assert!(said.contains("`geo.sides` in ") && said.contains("sides.tart is new"), "{said}");
+    assert_eq!(project.output(&options, Mode::Plain), "15 True p5 1 + 1");
+}
+
+#[test]
+fn a_new_module_in_its_own_package_makes_a_library_stale() {
+    let (project, options) = project();
+    project.write("src/geo/Line.tart", LINE.replace("Point.SIDES", "Math.max(1, 4)"));
+    assert_succeeded(&driver::library(&project.path("src"), &project.path("geo.a"), &options));
+    project.write("src/geo/Math.tart", "namespace Math { def max(a:int, b:int) -> int { return 9; } }");
+    assert_eq!(project.output(&options, Mode::Plain), "45 True p5 1 + 1");
+    assert!(!project.build(&Options { frozen: true, ..options }).succeeded);
+}
+
+#[test]
+fn a_merged_object_is_replaced_whole_when_a_part_is_stale() {
+    let (project, _) = project();
+    tool(&project, &["ld", "-r", "--whole-archive", "geo.a", "-o", "merged.o"]);
+    project.write("src/geo/Line.tart", LINE.replace('3', "4"));
+    let options = Options { search: vec![project.path("merged.o")], ..options() };
+    assert_eq!(project.output(&options, Mode::Plain), "24 True p6 1 + 1");
+}
+
+#[test]
+fn a_damaged_program_in_the_cache_is_linked_again() {
+    let (project, options) = project();
+    let build = || driver::build_to_run(&[project.path("app/Main.tart")], &options).1.unwrap().path;
+    fs::write(build(), "").unwrap();
+    assert_eq!(run(&build(), Mode::Plain).output, OUTPUT);
+}
+
+#[test]
 fn pages_are_made_from_a_library_alone() {
     let (project, options) = project();
     fs::remove_dir_all(project.path("src")).unwrap();
