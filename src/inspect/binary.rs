@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use object::{LittleEndian as LE, elf};
 
 use super::code::returns::ReturnCache;
+use super::code::thread_locals;
 use super::code::unwind::UnwindIndex;
 use super::dwarf::DebugInfo;
 use super::elf::storage::Storage;
@@ -39,6 +40,7 @@ pub struct Binary {
     pub(super) debug_info: OnceLock<DebugInfo>,
     pub(super) unwind: OnceLock<UnwindIndex>,
     pub(super) returns: ReturnCache,
+    pub(super) thread_locals: OnceLock<Option<thread_locals::Layout>>,
     pub(super) go: OnceLock<Option<GoModule>>,
     pub(super) roots: RootTables,
     pub(super) flow: OnceLock<FlowIndex>,
@@ -111,6 +113,7 @@ impl Binary {
             debug_info: OnceLock::new(),
             unwind: OnceLock::new(),
             returns: ReturnCache::default(),
+            thread_locals: OnceLock::new(),
             go: OnceLock::new(),
             roots: RootTables::default(),
             flow: OnceLock::new(),

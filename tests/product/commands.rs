@@ -59,8 +59,27 @@ fn a_stripped_file_does_not_miss_its_shared_debug_file() {
 }
 
 #[test]
-fn a_thread_local_is_below_the_thread_pointer() {
-    assert!(shapes("").text("disasm shapes main").contains("fs:[-0x4]"));
+fn thread_locals_are_followed_in_every_model() {
+    assert!(shapes("").text("disasm shapes main").contains("fs:[-0x4]  ; per_thread"));
+    let shop = Workshop::with(&[]);
+    shop.write(
+        "f.c",
+        "__thread long shown = 1, other; static __thread int hidden, second;
+        void set(int n) { shown = n; } long *where(void) { return &shown; } long unrelated(void) { return other; }
+        int bump(void) { return second += hidden++; } int main(void) { return 0; }",
+    );
+    let shared = "-fPIC -shared";
+    for flags in ["", "-no-pie", "-c", "-fPIC", shared, &format!("{shared} -ftls-model=initial-exec")] {
+        shop.sh(&format!("cc -O2 {flags} f.c -o out"));
+        for (variable, users) in
+            [("shown", &["set", "where"][..]), ("other", &["unrelated"]), ("hidden", &["bump"])]
+        {
+            let found = column(&shop.json(&format!("xrefs out {variable}")), "function");
+            let mut found: Vec<_> = found.split(", ").collect();
+            found.dedup();
+            assert_eq!(found, users, "{variable} with {flags}");
+        }
+    }
 }
 
 #[test]

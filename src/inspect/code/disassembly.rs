@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::flow::{self, Mention};
 use super::slot_names::SlotNames;
+use super::thread_locals::ThreadLocals;
 use super::{Decoded, Register, Slot};
 use crate::inspect::{Binary, EntryId, Symbol, text};
 
@@ -89,6 +90,7 @@ pub struct Disassembler<'a> {
     formatter: Box<dyn Formatter>,
     output: Output<'a>,
     slots: Option<SlotNames>,
+    thread_locals: Option<ThreadLocals<'a>>,
 }
 
 struct Output<'a> {
@@ -116,7 +118,7 @@ impl<'a> Disassembler<'a> {
         options.set_signed_immediate_operands(true);
         let output =
             Output { binary, line: Instruction::default(), local: 0..0, names: FxHashMap::default() };
-        Disassembler { formatter, output, slots: None }
+        Disassembler { formatter, output, slots: None, thread_locals: ThreadLocals::of(binary) }
     }
 
     /// Names stack slots after the variables of `function` from now on. This reads its DWARF.
@@ -144,6 +146,10 @@ impl<'a> Disassembler<'a> {
 
     fn annotate(&mut self, decoded: &Decoded) {
         let (output, mut separator) = (&mut self.output, "  ; ");
+        if let Some(used) = self.thread_locals.as_mut().and_then(|follower| follower.step(decoded)) {
+            output.line.push(separator, Role::Comment, None);
+            return output.line.push(&used.variable.name(), Role::Symbol, Some(used.variable.address));
+        }
         for mention in output.binary.mentions(decoded) {
             if output.push_mention(decoded, mention, separator) {
                 separator = ", ";

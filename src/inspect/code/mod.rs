@@ -7,6 +7,7 @@ mod registers;
 pub(crate) mod returns;
 pub(crate) mod slot_names;
 mod sweep;
+pub(crate) mod thread_locals;
 pub(crate) mod unwind;
 mod xrefs;
 

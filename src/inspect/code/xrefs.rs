@@ -6,6 +6,7 @@ use iced_x86::{FlowControl, InstructionInfoFactory, Mnemonic, OpAccess, OpKind};
 use rayon::prelude::*;
 
 use super::flow::{self, Mention};
+use super::thread_locals::ThreadLocals;
 use super::{Decoded, Register};
 use crate::inspect::cancellation::is_wanted;
 use crate::inspect::{Binary, Symbol, SymbolKind};
@@ -47,6 +48,9 @@ impl Binary {
     /// Every reference to the start of a function, or to any part of a global, in address order.
     /// References through the PLT and the GOT count as references to what they lead to.
     pub fn references_to(&self, symbol: &Symbol) -> Vec<Reference> {
+        if symbol.kind == SymbolKind::ThreadLocal {
+            return self.references_to_thread_local(symbol);
+        }
         let size = if matches!(symbol.kind, SymbolKind::Function | SymbolKind::Import) {
             1
         } else {
@@ -74,6 +78,26 @@ impl Binary {
         references.sort_by_key(|reference| reference.address);
         references.dedup();
         references
+    }
+
+    fn references_to_thread_local(&self, symbol: &Symbol) -> Vec<Reference> {
+        let chunks = self.code_chunks().into_par_iter().filter(|_| is_wanted());
+        let found = chunks.map_init(
+            || ThreadLocals::of(self),
+            |follower, chunk| {
+                let references = self.decode(chunk).filter_map(|instruction| {
+                    let used = follower
+                        .as_mut()?
+                        .step(&instruction)
+                        .filter(|it| it.variable.address == symbol.address)?;
+                    let kind =
+                        used.operand.map_or(ReferenceKind::Address, |operand| access(&instruction, operand));
+                    Some(Reference { address: instruction.ip(), kind })
+                });
+                references.collect::<Vec<_>>()
+            },
+        );
+        found.flatten_iter().collect()
     }
 
     fn stubs_for(&self, target: &Range<u64>) -> Vec<u64> {
