@@ -177,7 +177,12 @@ impl Catalog {
         let text = on_disk.as_deref().map(read_source).transpose()?;
         let module = match (on_disk, text) {
             (Some(path), Some(text)) if !recorded.matches(text.as_bytes()) => {
-                Module { supersedes: Some(library.clone()), ..self.load_source(name, &path, text)? }
+                let former_imports = record.info.build.map(|build| build.imports).unwrap_or_default();
+                Module {
+                    supersedes: Some(library.clone()),
+                    former_imports,
+                    ..self.load_source(name, &path, text)?
+                }
             }
             (on_disk, text) => {
                 let path = on_disk.as_deref().map_or_else(

@@ -30,6 +30,7 @@ pub fn marker_symbol(module: &str) -> String {
 pub struct Library {
     /// Absolute.
     pub path: PathBuf,
+    pub is_archive: bool,
     file: Mutex<File>,
     /// Each module's offset and size in the file.
     members: BTreeMap<String, (u64, u64)>,
@@ -50,7 +51,9 @@ impl Library {
         let (size, data) = (file.metadata()?.len(), ReadCache::new(&file));
         let module_of = |symbol: &[u8]| Some(str::from_utf8(symbol).ok()?.strip_suffix(MARKER)?.to_owned());
         let mut members = BTreeMap::new();
-        match object::FileKind::parse(&data) {
+        let kind = object::FileKind::parse(&data);
+        let is_archive = matches!(kind, Ok(object::FileKind::Archive));
+        match kind {
             Ok(object::FileKind::Archive) => {
                 let archive =
                     ArchiveFile::parse(&data).map_err(|cause| format!("the archive is damaged: {cause}"))?;
@@ -79,6 +82,7 @@ impl Library {
         let is_merged = members.values().collect::<FxHashSet<_>>().len() < members.len();
         Ok(Self {
             path: paths::absolute(path),
+            is_archive,
             file: Mutex::new(file),
             members,
             is_merged,

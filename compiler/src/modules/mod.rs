@@ -15,7 +15,7 @@ pub use catalog::{Catalog, Failure, Standard, parse_file};
 pub use interface::outline;
 pub use library::{Library, marker_symbol};
 use rustc_hash::FxHashSet;
-use tatin_formats::module::Build;
+use tatin_formats::module::{Build, Import};
 use tatin_formats::source::{Hash, SourceRecord};
 use tatin_formats::tree::{Tree, View};
 
@@ -41,6 +41,8 @@ pub struct Module {
     pub packaged: Option<Packaged>,
     /// The library whose copy of it no longer matches the source, or that should have one by now.
     pub supersedes: Option<Arc<Library>>,
+    /// What that copy was compiled against.
+    former_imports: Vec<Import>,
     /// Its code in the cache, which matches its source but may not match its imports.
     pub cached: Option<Cached>,
     main_members: OnceLock<FxHashSet<String>>,
@@ -76,6 +78,7 @@ impl Module {
             on_disk: None,
             packaged: None,
             supersedes: None,
+            former_imports: Vec::new(),
             cached: None,
             main_members: OnceLock::new(),
         }
@@ -93,6 +96,21 @@ impl Module {
     /// `geo`, for `geo.Point`.
     pub fn package(&self) -> &str {
         self.name.rsplit_once('.').map_or("", |(package, _)| package)
+    }
+
+    /// Whether a bare `name` means a module of this package or of `tart.core` before one at the top of a root.
+    /// Compiled code keeps the meaning that its names had, and a program cannot change a library's.
+    pub fn looks_at_roots_last(&self, name: &str) -> bool {
+        let (library, imports) = match (&self.packaged, &self.supersedes) {
+            _ if name.contains('.') => return false,
+            (Some(packaged), _) => (&packaged.library, &packaged.build.imports),
+            (None, Some(library)) => (library, &self.former_imports),
+            (None, None) => return false,
+        };
+        match imports.iter().find(|import| import.module == name) {
+            Some(import) => import.interface.is_none(),
+            None => library.is_archive && !library.has(name),
+        }
     }
 
     /// Whether a member of a main definition is called `name`, and so has the path that a top-level

@@ -238,6 +238,28 @@ fn a_damaged_program_in_the_cache_is_linked_again() {
 }
 
 #[test]
+fn a_name_means_the_same_when_its_code_is_copied_out_of_an_object_or_a_library() {
+    let project = Project::new(&[
+        ("base/Math.tart", "namespace Math { def max(a:int, b:int) -> int { return 9; } }"),
+        ("src/plain.tart", "def plain -> int { return Math.max(1, 2); }"),
+        ("src/generic.tart", "def generic[%T](value:T) -> int { return Math.max(value, 2); }"),
+        ("app/Main.tart", "@EntryPoint def main { tart.io.Console.cout.write(plain(), generic(1)); }"),
+    ]);
+    let with = |names: &[&str]| Options {
+        search: names.iter().map(|name| project.path(name)).collect(),
+        optimize: true,
+        ..options()
+    };
+    assert_succeeded(&driver::library(&project.path("base"), &project.path("base.a"), &options()));
+    assert_succeeded(&driver::library(&project.path("src"), &project.path("src.a"), &with(&["base.a"])));
+    let (source, object) = (project.path("src/generic.tart"), project.path("generic.o"));
+    assert_succeeded(&driver::compile(&source, &object, None, &with(&["base.a"])));
+    assert_eq!(project.output(&with(&["base.a", "generic.o", "src.a"]), Mode::Plain), "99");
+    project.write("src/plain.tart", "def plain -> int { return Math.max(1, 2) - 1; }");
+    assert_eq!(project.output(&with(&["base.a", "generic.o", "src.a"]), Mode::Plain), "89");
+}
+
+#[test]
 fn pages_are_made_from_a_library_alone() {
     let (project, options) = project();
     fs::remove_dir_all(project.path("src")).unwrap();

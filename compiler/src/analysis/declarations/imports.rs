@@ -1,13 +1,10 @@
 //! Imports, and the names that a scope offers through them.
 
-use std::sync::Arc;
-
 use tatin_formats::tree::View;
 
 use crate::analysis::report::suggest;
 use crate::analysis::{Analyzer, Builtin, Def, DefKind, Symbol};
 use crate::diagnostic::Diagnostic;
-use crate::modules::Library;
 use crate::syntax::kinds as ast;
 
 impl Builtin {
@@ -162,14 +159,7 @@ impl<'a> Analyzer<'a> {
             Some(module.package()).filter(|package| !package.is_empty()).map(|package| format!("{package}."));
         let mut prefixes: Vec<_> =
             [Some(String::new()), package, Some("tart.core.".into())].into_iter().flatten().collect();
-        let is_foreign = |library: &Arc<Library>| !name.contains('.') && !library.has(name);
-        if module
-            .packaged
-            .as_ref()
-            .map(|it| &it.library)
-            .or(module.supersedes.as_ref())
-            .is_some_and(is_foreign)
-        {
+        if module.looks_at_roots_last(name) {
             prefixes.rotate_left(1);
         }
         prefixes
