@@ -235,3 +235,13 @@ fn planted_dwarf_faults_are_caught() {
         assert!(run.code == Some(1) && run.stdout.contains(words), "{words}: {}", run.stdout);
     }
 }
+
+#[test]
+fn our_own_code_has_no_findings() {
+    let shop = Workshop::with(&["LargeValues.tart"]);
+    let rules = concat!(env!("CARGO_MANIFEST_DIR"), "/compiler/tests/language/rules");
+    for command in ["build LargeValues.tart -O", &format!("lib '{rules}'"), &format!("lib '{rules}' -O")] {
+        shop.sh(&format!("$TARTC {command} -o out"));
+        assert_eq!(shop.json("verify out").to_string(), "[]", "{command}");
+    }
+}

@@ -16,6 +16,8 @@ use crate::inspect::{Binary, Register};
 pub(super) const ALLOCATE: &[u8] = b"tart_allocate";
 /// The helpers of our runtime that leave every register as it was.
 const PRESERVING: [&[u8]; 2] = [ALLOCATE, b"tart_remember"];
+/// What our code calls to give a large variable its value.
+const FILLING: [&[u8]; 2] = [b"memset", b"memmove"];
 /// rdi, rsi, rdx, rcx, r8 and r9.
 const ARGUMENTS: [Register; 6] =
     [Register(5), Register(4), Register(1), Register(2), Register(8), Register(9)];
@@ -240,6 +242,15 @@ impl Follower<'_> {
         if callee.is_some_and(|callee| PRESERVING.contains(&callee.raw_name())) {
             return;
         }
+        let imported = step.is_call().then(|| self.binary.import_at(self.callee(index)?)).flatten();
+        if imported.or(callee).is_some_and(|callee| FILLING.contains(&callee.unversioned())) {
+            // The address may have been spilled, so any slot that it could lead to starts afresh.
+            let reachable =
+                |cell: &Cell| matches!(*cell, Cell::Stack(offset) if offset >= self.lowest_escape);
+            for (cell, content) in self.flow.cells.iter().zip(&mut *state) {
+                content.missed = content.missed.filter(|_| !reachable(cell));
+            }
+        }
         // Pushes and pops also save registers and align the stack, with whatever is at hand.
         let is_deliberate = !matches!(step.instruction.mnemonic(), Mnemonic::Push | Mnemonic::Pop);
         let copied: smallvec::SmallVec<[_; 2]> = effect
@@ -247,7 +258,7 @@ impl Follower<'_> {
             .iter()
             .filter_map(|&(to, from)| Some((self.cell(to)?, state[self.cell(from)?])))
             .collect();
-        let is_constant = self.makes_constant(index);
+        let is_constant = self.makes_constant(index) || self.cancels_a_copy(index, state);
         for cell in effect.writes.iter().filter_map(|&cell| self.cell(cell)) {
             state[cell] = Content { is_constant, ..Content::new(Source::Step(index as u32, cell as u32)) };
         }
@@ -258,6 +269,16 @@ impl Follower<'_> {
                 ..content
             };
         }
+    }
+
+    /// Cranelift may zero a register as `mov rsi, rax; xor rsi, rax`, whatever `rax` holds.
+    fn cancels_a_copy(&self, index: usize, state: &[Content]) -> bool {
+        let instruction = &self.trace.steps[index].instruction;
+        let source =
+            |register| Some(state[self.cell(Cell::Register(Register::containing(register)?))?].source);
+        instruction.mnemonic() == Mnemonic::Xor
+            && source(instruction.op0_register())
+                .is_some_and(|it| source(instruction.op1_register()) == Some(it))
     }
 
     fn makes_constant(&self, index: usize) -> bool {
@@ -327,7 +348,8 @@ impl Follower<'_> {
             instruction.mnemonic(),
             Mnemonic::Push | Mnemonic::Pop | Mnemonic::Ret | Mnemonic::Leave
         );
-        for cell in self.effects[index].reads.clone().into_iter().filter(|_| !is_stack_upkeep) {
+        let uses_values = !is_stack_upkeep && !self.cancels_a_copy(index, state);
+        for cell in self.effects[index].reads.clone().into_iter().filter(|_| uses_values) {
             let kind = if dereferenced.map(Cell::Register) == Some(cell) {
                 UseKind::Dereferenced
             } else {
