@@ -111,6 +111,31 @@ fn a_missing_brace_is_traced_to_its_block() {
 }
 
 #[test]
+fn habits_of_other_languages_draw_advice() {
+    for (source, advice) in [
+        ("def f(): int {}", "follows `->`"),
+        ("def f(int a) {}", "`name:Type`"),
+        ("class A extends B {}", "bases follow a colon"),
+        ("class A { override def f {} }", "in place of `def`"),
+        ("import a.*;", "`import namespace`"),
+        ("def f { int a; }", "`var name:Type`"),
+        ("def f { new A(); }", "there is no `new`"),
+        ("def f { if a return; }", "always has braces"),
+        ("def f { if a {} elif b {} }", "`else if`"),
+        ("def f { a ? 1 : 2; }", "`if c { a } else { b }`"),
+        ("def f { for (;;) {} }", "loops are written"),
+        ("def f { switch a { case 1, 2 {} } }", "`case 1 case 2"),
+        ("def f { switch a { default {} } }", "`case *`"),
+        ("def f { match a { case 1 {} } }", "`as name:Type"),
+        ("def f { try {} catch (E e) {} }", "`catch name:Type`"),
+        ("def f { 1.toString(); }", "in parentheses"),
+    ] {
+        let said = errors(source);
+        assert!(said.contains(advice), "{said}");
+    }
+}
+
+#[test]
 fn reserved_features_are_named() {
     let statements = "yield 1;|for i in 1..9 { }|def g { }|f(x for x in xs);|let m = {k -> v};|let a, rest... = xs;|\
         f(v as T);|var x:optional T;|a === b;|a ** b;|a :: b;|var x:long double;|let café = 1;|f(class : A { });";

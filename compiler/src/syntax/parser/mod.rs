@@ -3,6 +3,7 @@
 //! A rule that fails reports why and returns `Failed`, which unwinds to the enclosing statement or member.
 //! The two choices that need lookahead without bound go through [`Parser::attempt`].
 
+mod advice;
 mod declaration;
 mod expression;
 mod recovery;

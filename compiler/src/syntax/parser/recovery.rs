@@ -104,20 +104,6 @@ impl Parser<'_> {
         })
     }
 
-    fn advice(&self, expected: &str) -> Option<&'static str> {
-        Some(match self.peek() {
-            T::DoubleAmpersand => "write `and`",
-            T::DoubleBar => "write `or`",
-            T::Bang => "write `not`",
-            T::Import => "imports come first in a file, type or namespace",
-            T::Assign if expected == T::OpenBrace.description() => {
-                "assignment is not an expression; `==` compares"
-            }
-            kind if kind.is_keyword() && expected == T::Name.description() => "a keyword cannot be a name",
-            _ => return None,
-        })
-    }
-
     /// The `;` of a statement, which the last one in braces may omit.
     pub(super) fn end(&mut self) -> Parsed<()> {
         if self.at(T::CloseBrace) { Ok(()) } else { self.semicolon() }
@@ -127,7 +113,9 @@ impl Parser<'_> {
         if self.eat(T::Semicolon) {
             return Ok(());
         }
-        if !self.starts_line(self.position) || self.advice("").is_some() && !self.at(T::Import) {
+        if !self.starts_line(self.position)
+            || matches!(self.peek(), T::DoubleAmpersand | T::DoubleBar | T::Bang)
+        {
             return Err(self.expected("`;`"));
         }
         // The next line most likely stands alone, so parsing goes straight on.
