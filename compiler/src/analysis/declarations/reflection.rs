@@ -54,7 +54,24 @@ impl<'a> Analyzer<'a> {
         for member in members {
             steps.extend(self.at_site(member.site(), |this| this.describe_member(member, table)));
         }
+        steps.extend(self.describe_defaulted_constructor(owner, table));
         self.statements(&steps)
+    }
+
+    /// A constructor that needs no arguments stands in for one that takes none.
+    fn describe_defaulted_constructor(&mut self, owner: Def<'a>, table: Expr<'a>) -> Option<Expr<'a>> {
+        if !owner.is_class() || owner.has(Modifiers::ABSTRACT) || !self.is_reflected(owner) {
+            return None;
+        }
+        let mut constructors = self.constructors(owner);
+        constructors.retain(|it| !it.is_template());
+        let call = self.call_of("construct", &constructors, &[]);
+        let choice = self.choose_overload(&call, None).ok()?;
+        if self.signature(choice.function).parameters.is_empty() {
+            return None;
+        }
+        let invoker = self.invoker(choice.function, |this, _, _| this.finish_call(&call, &choice));
+        Some(self.call_method(table, "setNoArgConstructor", &[invoker]))
     }
 
     fn describe_member(&mut self, member: Def<'a>, table: Expr<'a>) -> Option<Expr<'a>> {
