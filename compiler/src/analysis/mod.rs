@@ -82,6 +82,8 @@ pub struct Analyzer<'a> {
     bases: Table<Def<'a>, &'a [Def<'a>]>,
     declared_types: Table<Def<'a>, Ty<'a>>,
     signatures: Table<Def<'a>, &'a Signature<'a>>,
+    /// The errors in the signatures of instances, which count only once one is reached.
+    signature_faults: FxHashMap<Def<'a>, Vec<Diagnostic>>,
     variables: Table<Def<'a>, Variable<'a>>,
     constants: Table<Def<'a>, Option<Constant<'a>>>,
     enum_values: Table<Def<'a>, i128>,
@@ -123,6 +125,7 @@ impl<'a> Analyzer<'a> {
             bases: Table::default(),
             declared_types: Table::default(),
             signatures: Table::default(),
+            signature_faults: FxHashMap::default(),
             variables: Table::default(),
             constants: Table::default(),
             enum_values: Table::default(),

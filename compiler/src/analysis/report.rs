@@ -1,6 +1,8 @@
 //! Making and recording diagnostics. The wording of each stays beside its check.
 
-use super::{Analyzer, Def, Expr, Site};
+use std::sync::Arc;
+
+use super::{Analyzer, Def, Expr, Site, Ty};
 use crate::diagnostic::{Diagnostic, Severity};
 
 /// How many steps of a chain of instantiations are shown.
@@ -14,6 +16,25 @@ impl Site<'_> {
 
     pub fn error(self, message: impl Into<String>) -> Diagnostic {
         self.label(Diagnostic::error(message), "")
+    }
+
+    /// Whether the fault that `diagnostic` reports starts within this site.
+    pub(super) fn holds(self, diagnostic: &Diagnostic) -> bool {
+        let own = self.node.span();
+        diagnostic.labels.first().is_some_and(|label| {
+            Arc::ptr_eq(&label.file, &self.module.file)
+                && ((own.line, own.column)..=(own.end_line, own.end_column))
+                    .contains(&(label.span.line, label.span.column))
+        })
+    }
+}
+
+impl Ty<'_> {
+    /// Its name in a sentence: "a `String`", "an `int64`".
+    pub(super) fn with_article(self) -> String {
+        let name = self.to_string();
+        let starts_with_a_vowel = name.starts_with(|first| "aeioAEIO".contains(first));
+        format!("{} `{name}`", if starts_with_a_vowel { "an" } else { "a" })
     }
 }
 

@@ -65,7 +65,8 @@ impl<'a> Analyzer<'a> {
                     value if is_scalar(value.ty) => self.cast_number(value, ty),
                     value if value.ty.has_error() => value,
                     value => {
-                        let error = self.diagnostic(format!("a `{}` does not convert to `{ty}`", value.ty));
+                        let error = self
+                            .diagnostic(format!("{} does not convert to `{ty}`", value.ty.with_article()));
                         self.report(error.help(if value.ty.is_string() {
                             format!("use `{ty}.parse`")
                         } else {

@@ -233,7 +233,11 @@ impl<'a> Analyzer<'a> {
         if matched {
             Ok(())
         } else {
-            Err(Rejection::Other(format!("a `{actual}` does not match `{pattern}`{}", known(bindings))))
+            Err(Rejection::Other(format!(
+                "{} does not match `{pattern}`{}",
+                actual.with_article(),
+                known(bindings)
+            )))
         }
     }
 

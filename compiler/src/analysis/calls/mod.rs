@@ -146,7 +146,8 @@ impl<'a> Analyzer<'a> {
             | Meaning::Unknown(_) => self.at_callee(|this| this.misused(callee, "a function")),
             Meaning::Value(_) | Meaning::Local(_) | Meaning::Argument(..) | Meaning::Property(_) => {
                 let value = self.as_value(callee);
-                self.call_value(value, arguments, expected)
+                let is_property = matches!(callee, Meaning::Property(used) if used.arguments.is_empty());
+                self.call_value(value, is_property, arguments, expected)
             }
         }
     }
@@ -154,6 +155,7 @@ impl<'a> Analyzer<'a> {
     fn call_value(
         &mut self,
         value: Expr<'a>,
+        is_property: bool,
         arguments: &'a [Argument<'a>],
         expected: Option<Ty<'a>>,
     ) -> Expr<'a> {
@@ -176,7 +178,14 @@ impl<'a> Analyzer<'a> {
                 let operator = self.member(def, "", Access::Value(value));
                 self.call_meaning(operator, arguments, expected)
             }
-            _ => self.at_callee(|this| this.error(format!("a `{}` cannot be called", value.ty))),
+            _ => self.at_callee(|this| {
+                let error = this.diagnostic(format!("{} cannot be called", value.ty.with_article()));
+                this.report(if is_property {
+                    error.help("a property is read without parentheses")
+                } else {
+                    error
+                })
+            }),
         }
     }
 
@@ -338,6 +347,7 @@ impl<'a> Analyzer<'a> {
 
     /// Reports a function that can be named, but has no code that a call could reach.
     pub(super) fn check_callable(&mut self, function: Def<'a>) {
+        self.report_signature_faults(function);
         let owner = function.owner();
         if owner.is_protocol() && !function.is_macro() {
             self.error_about(
@@ -362,7 +372,10 @@ impl<'a> Analyzer<'a> {
         {
             self.error_about(
                 method,
-                format!("`{method}` is not `readonly`, so it cannot be called on a `{}`", receiver.ty),
+                format!(
+                    "`{method}` is not `readonly`, so it cannot be called on {}",
+                    receiver.ty.with_article()
+                ),
             );
         }
     }

@@ -19,7 +19,7 @@ pub(in crate::analysis) struct Choice<'a> {
     pub(super) slots: Vec<usize>,
     pub(super) ranks: Vec<Rank>,
     /// Whether an expected type could change the result's.
-    pub(super) is_open: bool,
+    pub is_open: bool,
 }
 
 pub(super) enum Rejection<'a> {
@@ -84,8 +84,10 @@ pub(super) fn map_arguments<'a>(
         .find(|index| !takes_many(*index) && parameters[*index].default.is_none() && !slots.contains(index))
     {
         Some(index) => Err(Rejection::Other(match parameters[index].name {
-            Some(name) => format!("no argument is given for `{name}`"),
-            None => format!("no argument is given for parameter {}", index + 1),
+            Some(name) if parameters[index].arity == Arity::One => {
+                format!("no argument is given for `{name}`")
+            }
+            _ => format!("no argument is given for parameter {}", index + 1),
         })),
         None => Ok(slots),
     }
@@ -175,9 +177,14 @@ impl<'a> Analyzer<'a> {
 
     pub(in crate::analysis) fn report_failure(&mut self, call: &Call<'a>, failure: Failure<'a>) -> Expr<'a> {
         let name = match call.candidates.first() {
-            Some(first) if first.is_constructor() || call.name.is_empty() => first.owner().name,
-            _ => call.name,
+            Some(first) if first.is_constructor() => first.owner().name.to_owned(),
+            Some(first) if call.name.is_empty() => self.type_of(first.owner()).to_string(),
+            _ => call.name.to_owned(),
         };
+        for &(candidate, _) in &failure.rejected {
+            let declared = if candidate.is_template() { self.pattern_of(candidate) } else { candidate };
+            self.report_signature_faults(declared);
+        }
         if failure.is_ambiguity() {
             let error = self.diagnostic(format!("this call of `{name}` is ambiguous"));
             return self.report(

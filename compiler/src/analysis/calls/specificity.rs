@@ -43,6 +43,7 @@ impl<'a> Analyzer<'a> {
         viable: &mut Vec<Choice<'a>>,
         expected: Option<Ty<'a>>,
     ) {
+        keep_least(viable, |choice| self.signature(choice.function).has_error());
         if let Some(expected) = expected {
             keep_least(viable, |choice| self.rank_type(choice.result, expected, Rank::Coerced).is_none());
         }
@@ -99,7 +100,16 @@ impl<'a> Analyzer<'a> {
     /// `Less` if `one` is the more specific.
     fn by_parameters(&mut self, call: &Call<'a>, one: &Choice<'a>, other: &Choice<'a>) -> Option<Ordering> {
         let pairs = self.takers(call, one).into_iter().zip(self.takers(call, other));
-        by_all(pairs.map(|(one, other)| {
+        by_all(pairs.zip(call.arguments).map(|((one, other), argument)| {
+            // Of `T?` and `T`, only the first is sure to take an optional without throwing.
+            let (one_takes_null, other_takes_null) =
+                (one.ty.has_member(Ty::NULL), other.ty.has_member(Ty::NULL));
+            if argument.value.ty.has_member(Ty::NULL)
+                && one_takes_null != other_takes_null
+                && self.without_member(one.ty, Ty::NULL) == self.without_member(other.ty, Ty::NULL)
+            {
+                return Some(other_takes_null.cmp(&one_takes_null));
+            }
             match (self.is_as_specific(one, other), self.is_as_specific(other, one)) {
                 (true, true) => Some(one.takes_many.cmp(&other.takes_many)),
                 (true, false) => Some(Ordering::Less),

@@ -22,6 +22,7 @@ impl<'a> Analyzer<'a> {
 
     pub fn body(&mut self, function: Def<'a>) -> &'a Body<'a> {
         let signature = self.signature(function);
+        self.report_signature_faults(function);
         self.within(function, |this| {
             let receiver = function.needs_self().then(|| this.receiver_of(function.owner()));
             this.context.receiver = receiver.map(|receiver| {
@@ -98,7 +99,7 @@ impl<'a> Analyzer<'a> {
                 let failure = self.raise("throwNoCase", &[]);
                 return self.statements(&[code, failure]);
             }
-            return self.error(format!("this can reach its end without returning a `{result}`"));
+            return self.error(format!("this can reach its end without returning {}", result.with_article()));
         }
         let exit = self.exit(label, self.default_value(result));
         self.statements(&[code, exit])

@@ -189,12 +189,15 @@ impl<'a> Analyzer<'a> {
     pub(in crate::analysis) fn check_c_signature(&mut self, function: Def<'a>, is_extern: bool) {
         let Some(ty) = self.type_unknown_to_c(function) else { return };
         if is_extern {
-            let error = self.diagnostic(format!("a `{ty}` cannot be passed to or from C"));
+            let error = self.diagnostic(format!("{} cannot be passed to or from C", ty.with_article()));
             self.report(error.help(
                 "numbers, `bool`, enums, addresses, `static fn` values and references can; pass its address",
             ));
         } else {
-            self.warn(format!("C cannot call `{function}`, since a `{ty}` cannot be passed to or from C"));
+            self.warn(format!(
+                "C cannot call `{function}`, since {} cannot be passed to or from C",
+                ty.with_article()
+            ));
         }
     }
 

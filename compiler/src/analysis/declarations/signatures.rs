@@ -4,17 +4,45 @@ use tatin_formats::tree::{List, View};
 
 use super::Known;
 use crate::analysis::expressions::Defaults;
-use crate::analysis::{Analyzer, Arity, Def, DefKind, Naming, Parameter, Signature, Synthesized, Ty, TyKind};
+use crate::analysis::{
+    Analyzer, Arity, Def, DefKind, Naming, Parameter, Signature, Site, Synthesized, Ty, TyKind,
+};
 use crate::syntax::kinds as ast;
 
 impl<'a> Analyzer<'a> {
     /// A property's is that of its getter.
     pub fn signature(&mut self, def: Def<'a>) -> &'a Signature<'a> {
-        let resolve = |this: &mut Self| this.within(def, |this| this.resolve_signature(def));
+        let resolve = |this: &mut Self| {
+            let before = this.diagnostics.len();
+            let signature = this.within(def, |this| this.resolve_signature(def));
+            if def.is_in_instance() && signature.has_error() {
+                this.defer_faults(def, before);
+            }
+            signature
+        };
         self.memoized(|this| &mut this.signatures, def, resolve).unwrap_or_else(|| {
             self.error_in(def, format!("the signature of `{def}` depends on itself"));
             self.alloc(Signature { parameters: &[], result: Ty::ERROR })
         })
+    }
+
+    /// Sets aside the diagnostics from `first` on that lie in `def`. Tables and overloading read the signature of
+    /// every member of an instance, though one that the program never reaches need not be valid.
+    fn defer_faults(&mut self, def: Def<'a>, first: usize) {
+        let whole = Site { module: def.module, node: def.node };
+        let faults = self.diagnostics.extract_if(first.., |fault| whole.holds(fault)).collect();
+        self.signature_faults.insert(def, faults);
+    }
+
+    /// Reports what is wrong with the signature of `function`, which the program has reached.
+    pub(in crate::analysis) fn report_signature_faults(&mut self, function: Def<'a>) {
+        if !self.signature(function).has_error() {
+            return;
+        }
+        if let DefKind::Accessor(_, property) = function.kind {
+            self.report_signature_faults(property);
+        }
+        self.diagnostics.extend(self.signature_faults.get(&function).into_iter().flatten().cloned());
     }
 
     fn resolve_signature(&mut self, def: Def<'a>) -> &'a Signature<'a> {
@@ -36,7 +64,10 @@ impl<'a> Analyzer<'a> {
                     && ![getter.result, Ty::ERROR].contains(&self.resolve_type(ty))
                 {
                     self.at(ty, |this| {
-                        this.error(format!("the setter of `{property}` must take a `{}`", getter.result))
+                        this.error(format!(
+                            "the setter of `{property}` must take {}",
+                            getter.result.with_article()
+                        ))
                     });
                 }
                 let name = written.and_then(ast::Parameter::name).unwrap_or("value");

@@ -81,6 +81,13 @@ impl<'a> Def<'a> {
     }
 }
 
+/// Keeps the items that pass `test`, unless none does.
+fn prefer<T>(items: &mut Vec<T>, test: impl Fn(&T) -> bool) {
+    if items.iter().any(&test) {
+        items.retain(test);
+    }
+}
+
 impl<'a> Analyzer<'a> {
     /// The instance of `template` with these arguments, bounds unchecked. A short list serves to resolve
     /// the default of the next parameter.
@@ -297,8 +304,11 @@ impl<'a> Analyzer<'a> {
                 Err(reason) => reasons.push((template, reason)),
             }
         }
+        let left_out = |instance: &Def<'a>| instance.forms().skip(written.len());
+        prefer(&mut matches, |it| !left_out(it).any(|form| matches!(form, Form::Exactly(_))));
         let all = matches.clone();
         matches.retain(|&instance| !all.iter().any(|&other| self.is_narrower_template(other, instance)));
+        prefer(&mut matches, |it| left_out(it).next().is_none());
         let in_pattern = written.iter().any(|argument| argument.ty.has_variables());
         match matches[..] {
             [only] => self.type_of(only),

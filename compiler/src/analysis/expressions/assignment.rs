@@ -134,7 +134,7 @@ impl<'a> Analyzer<'a> {
                 checked: true,
                 ..
             } if array.ty.is_readonly() => {
-                self.error(format!("the elements of a `{}` cannot be assigned", array.ty));
+                self.error(format!("the elements of {} cannot be assigned", array.ty.with_article()));
             }
             ExprKind::Local(_)
             | ExprKind::Global(_)
@@ -149,9 +149,9 @@ impl<'a> Analyzer<'a> {
 
     fn check_writable(&mut self, base: Expr<'a>, member: Def<'a>) {
         if base.ty.is_readonly() && !member.has(Modifiers::MUTABLE) {
-            self.error(format!("`{member}` cannot be assigned through a `{}`", base.ty));
+            self.error(format!("`{member}` cannot be assigned through {}", base.ty.with_article()));
         } else if base.ty.is_struct() && !base.is_place() && member.is_variable() {
-            self.warn(format!("this assigns to a copy of a `{}`, which is then dropped", base.ty));
+            self.warn(format!("this assigns to a copy of {}, which is then dropped", base.ty.with_article()));
         }
     }
 

@@ -55,8 +55,11 @@ impl<'a> Analyzer<'a> {
     fn meet(&mut self, types: &[Ty<'a>], constants: &[Expr<'a>]) -> Option<Ty<'a>> {
         let mut distinct: Vec<Ty<'a>> = Vec::new();
         for &ty in types {
-            if !distinct.contains(&ty) {
-                distinct.push(ty);
+            match distinct.iter_mut().find(|known| **known == ty) {
+                // Any qualifier converts to none.
+                Some(known) if known.qualifier != ty.qualifier => *known = ty.plain(),
+                Some(_) => {}
+                None => distinct.push(ty),
             }
         }
         let accepts = |this: &mut Self, candidate: Ty<'a>| {

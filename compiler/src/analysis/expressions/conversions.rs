@@ -190,8 +190,12 @@ impl<'a> Analyzer<'a> {
             members.filter_map(|it| Some((self.rank_up_to(value, it, worst)?, it))).collect();
         let best = ranked.iter().map(|&(rank, _)| rank).min()?;
         ranked.retain(|&(rank, _)| rank == best);
+        let mut is_as_narrow = |one: Ty<'a>, other: Ty<'a>| {
+            self.is_subtype(one, other)
+                || one.integer().zip(other.integer()).is_some_and(|(one, other)| one.bits < other.bits)
+        };
         let narrowest =
-            ranked.iter().find(|&&(_, one)| ranked.iter().all(|&(_, other)| self.is_subtype(one, other)));
+            ranked.iter().find(|&&(_, one)| ranked.iter().all(|&(_, other)| is_as_narrow(one, other)));
         narrowest.map(|&(_, member)| (best, Step::Wrap(member)))
     }
 
@@ -226,7 +230,7 @@ impl<'a> Analyzer<'a> {
         let coerced = coerced.unwrap_or_else(|| self.poison());
         match self.rank_up_to(coerced, to, Rank::Weak) {
             Some(_) => self.convert(coerced, to),
-            None => self.error(format!("`{to}.coerce` must return a `{to}`")),
+            None => self.error(format!("`{to}.coerce` must return {}", to.with_article())),
         }
     }
 
@@ -344,6 +348,9 @@ impl<'a> Analyzer<'a> {
             }
             _ if from == Ty::NULL && to.is_reference() => {
                 error.help(format!("only an optional can be null: `{to}?`"))
+            }
+            _ if from.as_function().is_some_and(|(result, _)| result == to) => {
+                error.help("call it, with `(...)`")
             }
             _ if is_downcast => {
                 error.help(format!("test it with `match`, or cast it: `typecast[{to}](...)`"))

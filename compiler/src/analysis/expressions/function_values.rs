@@ -33,6 +33,7 @@ impl<'a> Analyzer<'a> {
                 let given = self.place_arguments(only, overloads.type_arguments).ok()?;
                 only = self.complete_instance(only, &given).ok()?;
             }
+            self.report_signature_faults(only);
             let signature = self.signature(only);
             Some((signature.result, signature.parameters.iter().map(|it| self.parameter_type(it)).collect()))
         })

@@ -100,7 +100,7 @@ impl<'a> Analyzer<'a> {
                     )),
                 }
             }
-            _ => self.error(format!("a `{}` cannot be indexed like this", base.ty)),
+            _ => self.error(format!("{} cannot be indexed like this", base.ty.with_article())),
         })
     }
 

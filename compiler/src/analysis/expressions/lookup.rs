@@ -2,8 +2,10 @@
 
 use super::Meaning;
 use super::selection::Access;
+use crate::analysis::declarations::Form;
 use crate::analysis::report::suggest;
-use crate::analysis::{Analyzer, Builtin, Def, Expr, ExprData, Modifiers, Symbol, Ty};
+use crate::analysis::{Analyzer, Builtin, Def, DefKind, Expr, ExprData, Modifiers, Symbol, Ty};
+use crate::syntax::kinds as ast;
 
 impl<'a> Analyzer<'a> {
     pub(in crate::analysis) fn look_up(&mut self, name: &'a str) -> Meaning<'a> {
@@ -116,6 +118,9 @@ impl<'a> Analyzer<'a> {
             ));
         }
         let error = self.diagnostic(format!("cannot find `{first}` here"));
+        if let Some(owner) = self.enum_declaring(first) {
+            return self.report(error.help(format!("write `{owner}.{first}`")));
+        }
         let modules = self.catalog.names_like(first);
         let own = &self.context.def.module.name;
         if let Some(module) = modules.iter().find(|it| it.rsplit('.').next() == Some(first) && *it != own) {
@@ -134,7 +139,24 @@ impl<'a> Analyzer<'a> {
             names.extend(self.member_names(def));
         }
         names.extend(modules.iter().map(|name| name.strip_prefix("tart.core.").unwrap_or(name)));
-        self.report(suggest(error, first, names))
+        let is_specialised = |def: Def<'a>| {
+            def.forms().any(|form| matches!(form, Form::Exactly(ast::Expr::Name(it)) if it.name() == first))
+        };
+        self.report(match usual_spelling(first) {
+            _ if self.context.def.outward().any(is_specialised) => {
+                error.help(format!("a template parameter is declared with a `%`: `[%{first}]`"))
+            }
+            Some(spelling) => error.help(format!("write `{spelling}`")),
+            None => suggest(error, first, names),
+        })
+    }
+
+    /// An enum that is in scope here, and has a constant called `name`.
+    fn enum_declaring(&mut self, name: &str) -> Option<Def<'a>> {
+        let scopes = self.context.def.outward().filter(|def| !def.is_function() && !def.is_template());
+        let declared: Vec<_> = scopes.flat_map(|scope| self.declared_in(scope)).collect();
+        let mut enums = declared.into_iter().filter(|def| matches!(def.kind, DefKind::Enum(_)));
+        enums.find(|&def| !self.members(def).named(name).is_empty())
     }
 
     pub(in crate::analysis) fn is_accessible(&mut self, def: Def<'a>) -> bool {
@@ -155,6 +177,21 @@ impl<'a> Analyzer<'a> {
             self.error_about(def, format!("{} `{def}` is {}", def.noun(), def.restriction()));
         }
     }
+}
+
+/// What Tart calls the thing that other languages call `name`.
+fn usual_spelling(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "this" => "self",
+        "nil" | "None" | "NULL" => "null",
+        "True" => "true",
+        "False" => "false",
+        "boolean" => "bool",
+        "long" => "int64",
+        "short" => "int16",
+        "print" | "println" => "tart.io.Console.cout.writeLn",
+        _ => return None,
+    })
 }
 
 impl Def<'_> {

@@ -276,7 +276,16 @@ impl<'a> Analyzer<'a> {
             ty => {
                 let error = this
                     .diagnostic(format!("a condition is a `bool`, a reference or an optional, not `{ty}`"));
-                this.report(if ty.is_number() { error.help("compare it: `... != 0`") } else { error })
+                this.report(match ty.kind() {
+                    TyKind::TypeLiteral(_) => {
+                        error.help("after `isa`, a union needs parentheses: `v isa (A or B)`")
+                    }
+                    TyKind::Union(_) if ty.has_member(Ty::VOID) => {
+                        error.help("bind what it holds: `if let name = ... { }`")
+                    }
+                    _ if ty.is_number() => error.help("compare it: `... != 0`"),
+                    _ => error,
+                })
             }
         })
     }

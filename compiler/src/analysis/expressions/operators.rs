@@ -71,6 +71,22 @@ impl Operator {
         self.function.replacen("infix", "assign", 1)
     }
 
+    /// What to do about operands that it does not apply to.
+    fn advice(self, left: Ty<'_>, right: Ty<'_>) -> String {
+        let is_builtin = !matches!(self.builtin, Builtin::None);
+        let is_union = |ty: Ty<'_>| ty.members().iter().filter(|&&member| member != Ty::NULL).count() > 1;
+        if is_builtin && left.is_number() && right.is_number() {
+            "the operands need a type in common, and bitwise operators need integers; convert one, as in `double(n)`".into()
+        } else if self.is_bitwise() && left == Ty::BOOL && right == Ty::BOOL {
+            "conditions combine with `and`, `or` and `!=`".into()
+        } else if is_union(left) || is_union(right) {
+            "take the value out of the union with `match` or `typecast`".into()
+        } else {
+            let [left, right] = [left, right].map(|ty| if ty == Ty::UNSIZED { Ty::INT64 } else { ty });
+            format!("declare `def {}(a:{left}, b:{right})` beside the type", self.function)
+        }
+    }
+
     pub(super) fn is_bitwise(self) -> bool {
         matches!(self.builtin, Builtin::Arithmetic(Binary::And | Binary::Or | Binary::Xor))
     }
@@ -133,10 +149,7 @@ impl<'a> Analyzer<'a> {
         }
         let error = self
             .diagnostic(format!("`{}` does not apply to `{}` and `{}`", operator.symbol, left.ty, right.ty));
-        self.report(match left.ty.is_number() && right.ty.is_number() && !matches!(operator.builtin, Builtin::None) {
-            true => error.help("the operands need a type in common, and bitwise operators need integers; convert one, as in `double(n)`"),
-            false => error.help(format!("declare `def {}(a:{}, b:{})` beside the type", operator.function, left.ty, right.ty)),
-        })
+        self.report(error.help(operator.advice(left.ty, right.ty)))
     }
 
     fn overloaded_operator(
@@ -191,6 +204,9 @@ impl<'a> Analyzer<'a> {
         }
         let call = Call { worst, ..self.call_of(function, &candidates, operands) };
         match self.choose_overload(&call, None) {
+            Ok(choice) if choice.is_open && operands.iter().any(|it| self.is_open(it)) => {
+                Some(self.resolve_call(call, None))
+            }
             Ok(choice) => Some(self.finish_call(&call, &choice)),
             Err(failure) if failure.is_ambiguity() => Some(self.report_failure(&call, failure)),
             Err(_) => None,
@@ -244,7 +260,9 @@ impl<'a> Analyzer<'a> {
         if is_bitwise && left.ty == right.ty && self.is_flags(left.ty) {
             return Some((left, right));
         }
-        let ty = match self.operand_type(left, right) {
+        // A constant never takes the type of its count, or `uint64(1) << n` would be signed.
+        let shifted = if is_shift && left.ty != Ty::UNSIZED { self.default_value(left.ty) } else { left };
+        let ty = match self.operand_type(shifted, right) {
             Some(ty) if ty == Ty::CHAR && !is_shift && !is_bitwise => Ty::UINT32,
             Some(ty) => ty,
             None if is_shift && left.ty != Ty::UNSIZED => left.ty.without_enum(),

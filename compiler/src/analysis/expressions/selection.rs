@@ -120,11 +120,11 @@ impl<'a> Analyzer<'a> {
                 return Meaning::BuiltinMethod(ty, Some(value), name);
             }
             TyKind::Union(_) => {
-                let error = self.diagnostic(format!("a `{ty}` has no member `{name}`"));
+                let error = self.diagnostic(format!("{} has no member `{name}`", ty.with_article()));
                 self.report(error.help("take the value out of the union with `match` or `typecast`"))
             }
             _ => self.report(suggest(
-                self.diagnostic(format!("a `{ty}` has no member `{name}`")),
+                self.diagnostic(format!("{} has no member `{name}`", ty.with_article())),
                 name,
                 ["toString"],
             )),
@@ -159,7 +159,12 @@ impl<'a> Analyzer<'a> {
         }
         let error = self.diagnostic(format!("{} `{owner}` has no member `{name}`", owner.noun()));
         let names = self.member_names(owner);
-        Meaning::Value(self.report(suggest(error, name, names)))
+        let means_size = matches!(name, "length" | "len" | "count") && names.contains(&"size");
+        Meaning::Value(self.report(if means_size {
+            error.help("did you mean `size`?")
+        } else {
+            suggest(error, name, names)
+        }))
     }
 
     /// What a name that was found means where it is used.

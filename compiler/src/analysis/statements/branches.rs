@@ -160,9 +160,14 @@ impl<'a> Analyzer<'a> {
                 [then, otherwise].iter().any(|branch| self.finishes_on_declared_values(branch))
             }
             ExprKind::Switch { value, cases, default } => {
-                let has_case = |&(_, key): &(&str, i128)| cases.iter().any(|case| case.keys.contains(&key));
-                let is_covered = !self.is_flags(value.ty)
-                    && value.ty.def().is_some_and(|def| self.enum_constants(def).iter().all(has_case));
+                let has_case = |key: i128| cases.iter().any(|case| case.keys.contains(&key));
+                let is_covered = match value.ty.def() {
+                    Some(def) => {
+                        !self.is_flags(value.ty)
+                            && self.enum_constants(def).iter().all(|&(_, key)| has_case(key))
+                    }
+                    None => value.ty == Ty::BOOL && has_case(0) && has_case(1),
+                };
                 let mut branches = cases.iter().map(|case| case.body).chain((!is_covered).then_some(default));
                 branches.any(|branch| self.finishes_on_declared_values(branch))
             }
@@ -223,11 +228,9 @@ impl<'a> Analyzer<'a> {
                 self.at(arm.ty(), |this| this.error(format!("this `match` has an earlier arm for `{ty}`")));
             }
             types.push(ty);
-            arms.push(
-                self.at(arm, |this| {
-                    this.arm(held, Some(arm.name()), ty, |this| this.branch(arm.body(), usage))
-                }),
-            );
+            arms.push(self.at(arm, |this| {
+                this.arm(held, Some(arm.name()), ty, false, |this| this.branch(arm.body(), usage))
+            }));
         }
         let is_covered = |this: &mut Self, member: Ty<'a>| {
             types.iter().flat_map(|ty| ty.members()).any(|ty| member == ty || this.derives(member, ty))
@@ -258,11 +261,12 @@ impl<'a> Analyzer<'a> {
         held: Expr<'a>,
         name: Option<&'a str>,
         ty: Ty<'a>,
+        assignable: bool,
         code: impl FnOnce(&mut Self) -> Expr<'a>,
     ) -> (Expr<'a>, Expr<'a>) {
         let (test, value) = self.type_test(held, ty);
         self.in_scope(|this| {
-            let local = name.map(|name| this.declare(name, ty, value, false));
+            let local = name.map(|name| this.declare(name, ty, value, assignable));
             let binding = local.map(|local| this.make(ExprKind::Let(local, value), Ty::VOID));
             let body = code(this);
             (test, this.sequence(binding.into_iter().collect(), body))

@@ -60,12 +60,14 @@ impl<'a> Analyzer<'a> {
         }
         let ty = catch.ty().map_or(caught.ty, |ty| self.resolve_type(ty));
         let can_be_thrown = |this: &mut Self, ty: Ty<'a>| {
-            this.derives(ty, caught.ty) || ty.composite().is_some_and(|def| def.is_interface())
+            this.derives(ty, caught.ty)
+                || this.derives(caught.ty, ty)
+                || ty.composite().is_some_and(|def| def.is_interface())
         };
         if !ty.has_error() && !ty.members().into_iter().all(|member| can_be_thrown(self, member)) {
             self.error(format!("`{ty}` is not a `Throwable`, so it is never caught"));
         }
-        self.arm(caught, catch.name(), ty, |this| this.block_statement(catch.body()))
+        self.arm(caught, catch.name(), ty, true, |this| this.block_statement(catch.body()))
     }
 
     fn finally(&self, body: Expr<'a>, cleanup: Expr<'a>) -> Expr<'a> {

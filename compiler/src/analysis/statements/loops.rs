@@ -84,11 +84,12 @@ impl<'a> Analyzer<'a> {
 
     pub(super) fn for_in(&mut self, node: ast::ForIn<'a>) -> Expr<'a> {
         let sequence = self.expression(node.sequence(), None);
-        let declared = node.binders().next().filter(|_| node.binders().len() == 1).and_then(ast::Binder::ty);
-        let wanted = declared
-            .filter(|_| self.is_open(sequence))
-            .map(|ty| self.resolve_type(ty))
-            .map(|ty| self.array_type(ty));
+        let declared: Option<Vec<_>> = node.binders().map(ast::Binder::ty).collect();
+        let wanted = declared.filter(|_| self.is_open(sequence)).map(|written| {
+            let types: Vec<_> = written.into_iter().map(|ty| self.resolve_type(ty)).collect();
+            let item = if let [only] = types[..] { only } else { self.tuple_type(types) };
+            self.array_type(item)
+        });
         let sequence = match wanted.filter(|&ty| self.rank(sequence, ty).is_some()) {
             Some(ty) => self.convert(sequence, ty),
             None => self.settle(sequence, Defaults::Variable),

@@ -166,7 +166,7 @@ impl<'a> Analyzer<'a> {
         let value = match statement.value() {
             Some(value) => self.expression(value, Some(result)),
             None if result == Ty::VOID || result.has_member(Ty::VOID) || result.has_error() => self.nothing(),
-            None => self.error(format!("this must return a `{result}`")),
+            None => self.error(format!("this must return {}", result.with_article())),
         };
         if result == Ty::VOID && self.rank(value, result).is_none() {
             let error = value.site.error("this returns a value from a function that has no result");
