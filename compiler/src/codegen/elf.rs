@@ -56,6 +56,8 @@ pub fn write(
 ) -> Result<Vec<u8>, Error> {
     let mut file = File::new();
     file.object.add_file_symbol(unit.module.clone().into_bytes());
+    // An importer finds the tree without reading the headers of every function's sections.
+    sections.iter().for_each(|section| file.retained(section));
     let mut writer = Writer { unit, file, symbols: SecondaryMap::new(), sections: SecondaryMap::new() };
     for compiled in functions {
         let section = writer.file.section(".text", SectionKind::Text, &compiled.code, FUNCTION_ALIGNMENT);
@@ -79,10 +81,7 @@ pub fn write(
     let records: Vec<_> = functions.iter().map(|compiled| &compiled.flow_record[..]).collect();
     let records = records.concat();
     let mut file = writer.file;
-    sections
-        .iter()
-        .chain([&Section { name: flow::SECTION, bytes: &records }])
-        .for_each(|it| file.retained(it));
+    file.retained(&Section { name: flow::SECTION, bytes: &records });
     Ok(file.object.write()?)
 }
 

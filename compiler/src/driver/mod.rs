@@ -283,7 +283,7 @@ fn archive(built: &[Built]) -> Result<Vec<u8>, Failure> {
         .iter()
         .map(|it| Ok((format!("{}.o", it.module.name), it.object()?)))
         .collect::<Result<Vec<_>, Failure>>()?;
-    let members: Vec<_> = objects.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice())).collect();
+    let members: Vec<_> = objects.iter().map(|(name, bytes)| (name.as_str(), &bytes[..])).collect();
     link::archive(&members).map_err(|cause| Failure::unreadable(cause.to_string()))
 }
 

@@ -16,11 +16,11 @@ use crate::codegen::{self, Section};
 use crate::diagnostic::Diagnostic;
 use crate::flow::lower::{LinkedModule, start_unit};
 use crate::link::{self, Link};
-use crate::modules::{Catalog, Failure};
+use crate::modules::{Catalog, Code, Failure};
 
 /// Everything that goes into an executable.
 pub(super) struct Program {
-    objects: Vec<(String, Arc<Vec<u8>>)>,
+    objects: Vec<(String, Arc<Code>)>,
     origins: Vec<u8>,
     foreign: Vec<PathBuf>,
     options: Options,
@@ -55,7 +55,7 @@ impl Program {
             &[],
         );
 
-        let mut objects = vec![("start".to_owned(), Arc::new(start.map_err(internal)?))];
+        let mut objects = vec![("start".to_owned(), Arc::new(start.map_err(internal)?.into()))];
         let mut taken = FxHashSet::default();
         // The program's own modules go first, so that the linker keeps their copies of shared instances.
         for module in built
@@ -86,7 +86,7 @@ impl Program {
     pub fn fingerprint(&self) -> [u8; 32] {
         let mut hasher = blake3::Hasher::new();
         for (_, object) in &self.objects {
-            hasher.update(object);
+            hasher.update(object.hash().as_bytes());
         }
         hasher
             .update(&self.origins)
@@ -96,8 +96,7 @@ impl Program {
     }
 
     pub fn link(&self, output: &Path) -> Result<(), Failure> {
-        let objects: Vec<_> =
-            self.objects.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice())).collect();
+        let objects: Vec<_> = self.objects.iter().map(|(name, code)| (name.as_str(), &**code)).collect();
         let Options { libraries, library_paths, strip, .. } = &self.options;
         let sections = [Section { name: AST_SECTION, bytes: &self.origins }];
         let (foreign, strip) = (&self.foreign[..], *strip);

@@ -12,7 +12,7 @@ use crate::codegen;
 use crate::diagnostic::Diagnostic;
 
 use crate::flow::lower::Facts;
-use crate::modules::{Catalog, Failure, Module, paths};
+use crate::modules::{Catalog, Code, Failure, Module, paths};
 
 /// How far to go from the modules that were named.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,21 +39,23 @@ pub(super) struct Built {
     /// Why its library's code was out of date, if it was.
     pub stale_because: Option<String>,
     /// `None` if its library has its code.
-    pub code: Option<Arc<Vec<u8>>>,
+    pub code: Option<Arc<Code>>,
 }
 
 impl Built {
-    pub fn object(&self) -> Result<Arc<Vec<u8>>, Failure> {
+    pub fn object(&self) -> Result<Arc<Code>, Failure> {
         match (&self.code, &self.module.packaged) {
             (Some(code), _) => Ok(code.clone()),
             (None, Some(packaged)) => {
-                packaged.library.object(&self.module.name).map(Arc::new).map_err(|cause| {
-                    Failure::unreadable(format!(
-                        "cannot read `{}` from {}: {cause}",
-                        self.module.name,
-                        paths::shown(&packaged.library.path)
-                    ))
-                })
+                packaged.library.object(&self.module.name).map(|bytes| Arc::new(bytes.into())).map_err(
+                    |cause| {
+                        Failure::unreadable(format!(
+                            "cannot read `{}` from {}: {cause}",
+                            self.module.name,
+                            paths::shown(&packaged.library.path)
+                        ))
+                    },
+                )
             }
             (None, None) => Err(Failure::unreadable(format!("`{}` has no code", self.module.name))),
         }
@@ -211,7 +213,7 @@ impl<'c> Schedule<'c> {
                     if let Some((cache, path)) = self.catalog.cache_entry(&module.name, &module.source) {
                         cache.write(&path, &object);
                     }
-                    built.code = Some(Arc::new(object));
+                    built.code = Some(Arc::new(object.into()));
                 }
                 Err(fault) => built.diagnostics.push(fault),
             }

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use crate::codegen::{self, Section, marker_object};
 use crate::embedded::RUNTIME;
 use crate::flow::abi::symbols::{FRAMES_BOUNDS, STATICS_BOUNDS};
+use crate::modules::Code;
 
 /// Bytes of objects, beyond which GNU ld takes more than a tenth of a second.
 const LARGE_PROGRAM: usize = 12 << 20;
@@ -24,10 +25,10 @@ const PRINTERS: Section<'static> = Section {
 };
 
 /// What goes into an executable, beside the runtime.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Link<'a> {
     /// Each with a name for the linker's messages.
-    pub objects: &'a [(&'a str, &'a [u8])],
+    pub objects: &'a [(&'a str, &'a Code)],
     /// Other compilers' objects and archives.
     pub foreign: &'a [PathBuf],
     /// As for `-l`.
@@ -62,12 +63,12 @@ pub fn link(link: &Link<'_>, output: &Path) -> Result<(), Error> {
     let linked = scratch.path().join("program");
     let first = marker_object(FRAMES_BOUNDS[0], STATICS_BOUNDS[0], &[])?;
     let last = marker_object(FRAMES_BOUNDS[1], STATICS_BOUNDS[1], &[link.sections, &[PRINTERS]].concat())?;
-    let objects =
-        [&[("first", &first[..]), ("runtime", RUNTIME)], link.objects, &[("last", &last[..])]].concat();
+    let [first, runtime, last] = [first, RUNTIME.to_vec(), last].map(Code::from);
+    let objects = [&[("first", &first), ("runtime", &runtime)], link.objects, &[("last", &last)]].concat();
     let inputs = Inputs::write(&objects)?;
 
     let mut command = Command::new("cc");
-    let size: usize = objects.iter().map(|(_, bytes)| bytes.len()).sum();
+    let size: usize = objects.iter().map(|(_, code)| code.len()).sum();
     command.args(quick_linker().filter(|_| size > LARGE_PROGRAM).map(|name| format!("-fuse-ld={name}")));
     command.arg(format!("-Wl,--gc-sections,--build-id=0x{}", &build_id(link, &inputs).to_hex()[..40]));
     let (ours, last) = inputs.paths.split_at(objects.len() - 1);
@@ -95,12 +96,12 @@ struct Inputs {
 }
 
 impl Inputs {
-    fn write(objects: &[(&str, &[u8])]) -> Result<Self, Error> {
+    fn write(objects: &[(&str, &Code)]) -> Result<Self, Error> {
         let unwritable = |cause| Error::Write { path: std::env::temp_dir(), cause };
         let folder = tempfile::Builder::new().prefix("tartc").tempdir().map_err(unwritable)?;
-        let written = objects.par_iter().enumerate().map(|(index, (name, bytes))| {
+        let written = objects.par_iter().enumerate().map(|(index, (name, code))| {
             let path = folder.path().join(format!("{index}-{}.o", name.replace('/', "_")));
-            std::fs::write(&path, bytes).map(|()| (path, blake3::hash(bytes)))
+            code.place_at(&path).map(|()| (path, code.hash()))
         });
         let (paths, hashes) = written.collect::<io::Result<_>>().map_err(unwritable)?;
         Ok(Self { folder, paths, hashes })

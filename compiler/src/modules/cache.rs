@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
-use super::paths;
+use super::{Code, paths};
 
 /// Past either limit, the entries that were used longest ago are removed.
 const MOST_BYTES: u64 = 1 << 30;
@@ -55,11 +55,12 @@ impl Cache {
         self.folder.join(&hasher.finalize().to_hex()[..32]).with_extension(extension)
     }
 
-    pub fn read(&self, path: &Path) -> Option<Vec<u8>> {
+    pub fn read(&self, path: &Path) -> Option<Code> {
         let mut bytes = fs::read(path).ok()?;
         let checksum = bytes.split_off(bytes.len().checked_sub(blake3::OUT_LEN)?);
         self.touch(path);
-        (blake3::hash(&bytes) == *checksum.as_slice()).then_some(bytes)
+        let hash = blake3::hash(&bytes);
+        (hash == *checksum.as_slice()).then(|| Code::of_entry(bytes, path, hash))
     }
 
     /// A cache that cannot be written only costs time, so a failure is not an error.
@@ -78,7 +79,7 @@ impl Cache {
     /// Whether such an entry is as it was sealed.
     pub fn is_intact(&self, path: &Path) -> bool {
         let sealed = self.read(&path.with_extension(SEAL)).filter(|_| self.touch(path));
-        sealed.is_some_and(|sum| fs::read(path).is_ok_and(|bytes| blake3::hash(&bytes) == *sum.as_slice()))
+        sealed.is_some_and(|sum| fs::read(path).is_ok_and(|bytes| blake3::hash(&bytes) == *sum))
     }
 
     /// Notes that `path` is about to be written.
@@ -134,7 +135,20 @@ mod tests {
         cache.write(&path, b"contents");
         assert_eq!(cache.read(&path).as_deref(), Some(&b"contents"[..]));
         fs::write(&path, &fs::read(&path).unwrap()[1..]).unwrap();
-        assert_eq!(cache.read(&path), None);
+        assert!(cache.read(&path).is_none());
+    }
+
+    #[test]
+    fn the_linker_gets_what_was_read_though_the_entry_is_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::open(Some(folder.path())).unwrap();
+        let (path, placed) = (cache.path(&[b"key"], "o"), folder.path().join("placed"));
+        cache.write(&path, b"old");
+        let code = cache.read(&path).unwrap();
+        cache.write(&path, b"new");
+        code.place_at(&placed).unwrap();
+        assert_eq!(fs::read(placed).unwrap(), b"old");
+        assert_eq!(cache.read(&path).as_deref(), Some(&b"new"[..]));
     }
 
     #[test]

@@ -8,8 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use object::read::archive::{ArchiveFile, ArchiveOffset};
-use object::read::elf::ElfFile64;
-use object::{CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
+use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
+use object::{
+    CompressionFormat, Endianness, LittleEndian as LE, Object, ObjectSection, ObjectSymbol, ReadCache,
+    ReadRef, StringTable, elf,
+};
 use rustc_hash::FxHashSet;
 use tatin_formats::tree::View;
 use tatin_formats::{AST_SECTION, module, record};
@@ -154,9 +157,7 @@ impl Library {
         let (offset, size) = self.member_of(module);
         let (start, length) = {
             let file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-            let data = ReadCache::new(&*file);
-            let object = ElfFile64::<Endianness, _>::parse(data.range(offset, size)).ok()?;
-            object.section_by_name(AST_SECTION)?.file_range()?
+            leading_tree_section(ReadCache::new(&*file).range(offset, size))?
         };
         let start = offset.checked_add(start)?;
         let header = self.bytes((start, record::HEADER_SIZE as u64)).ok()?;
@@ -180,6 +181,19 @@ impl Library {
 /// The record of `module` in an object.
 pub(super) fn record_of(object: &[u8], module: &str) -> Result<module::Module<'static>, Cause> {
     record_in(&tree_section(object)?, module)
+}
+
+/// Where the tree section is, if it is among the first few, as `tartc` writes it.
+fn leading_tree_section<'d>(object: impl ReadRef<'d>) -> Option<(u64, u64)> {
+    const FEW: u64 = 4;
+    let header = elf::FileHeader64::<LE>::parse(object).ok()?;
+    let section = |index: u64| {
+        let offset = index.checked_mul(size_of::<elf::SectionHeader64<LE>>() as u64)?;
+        object.read_at::<elf::SectionHeader64<LE>>(header.e_shoff(LE).checked_add(offset)?).ok()
+    };
+    let (names, length) = section(header.shstrndx(LE, object).ok()?.into())?.file_range(LE)?;
+    let names: StringTable<'d> = StringTable::new(object.read_bytes_at(names, length).ok()?);
+    (1..FEW).map_while(section).find(|it| it.name(LE, names) == Ok(AST_SECTION.as_bytes()))?.file_range(LE)
 }
 
 fn tree_section<'d>(object: impl ReadRef<'d>) -> Result<std::borrow::Cow<'d, [u8]>, Cause> {

@@ -3,6 +3,7 @@
 
 mod cache;
 mod catalog;
+mod code;
 mod interface;
 mod library;
 pub mod paths;
@@ -12,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use cache::Cache;
 pub use catalog::{Catalog, Failure, Standard, parse_file};
+pub use code::Code;
 pub use interface::outline;
 pub use library::{Library, marker_symbol};
 use rustc_hash::FxHashSet;
@@ -56,7 +58,7 @@ pub struct Packaged {
 }
 
 pub struct Cached {
-    pub object: Arc<Vec<u8>>,
+    pub object: Arc<Code>,
     pub build: Build,
 }
 
@@ -116,6 +118,9 @@ impl Module {
     /// Whether a member of a main definition is called `name`, and so has the path that a top-level
     /// declaration of that name would have.
     pub fn main_definition_declares(&self, name: &str) -> bool {
+        if name == self.short_name() {
+            return false;
+        }
         let names = self.main_members.get_or_init(|| {
             let mut names = FxHashSet::default();
             for main in ast::Declaration::among(self.root().members()) {
@@ -136,6 +141,6 @@ impl Module {
             }
             names
         });
-        name != self.short_name() && names.contains(name)
+        names.contains(name)
     }
 }

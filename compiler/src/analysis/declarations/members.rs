@@ -59,6 +59,8 @@ impl<'a> Analyzer<'a> {
         };
         if let Some((imports, declared)) = scope {
             members.imports.extend(imports);
+            members.all.reserve(declared.len());
+            members.by_name.reserve(declared.len());
             self.collect(owner, declared, Modifiers::default(), &mut members, &mut conditionals);
         }
         // A condition sees the members that do not depend on it.
