@@ -1,5 +1,6 @@
 //! Whether code that was compiled earlier can be linked now.
 
+use rayon::prelude::*;
 use tatin_formats::module::{Build, Import};
 
 use super::compile;
@@ -32,9 +33,11 @@ impl Misfit {
             return Some(Self::Compiler);
         }
         // The compiler's hash covers the standard library.
-        let mut imports = build.imports.iter().filter(|import| !Catalog::is_standard(&import.module));
-        let changed =
-            imports.find_map(|it| Some(Self::Other(it.module.clone(), change_in(catalog, module, it)?)));
+        let imports: Vec<_> = build.imports.iter().filter(|it| !Catalog::is_standard(&it.module)).collect();
+        imports.par_iter().filter(|it| it.interface.is_some()).for_each(|it| catalog.prepare(&it.module));
+        let changed = imports
+            .into_iter()
+            .find_map(|it| Some(Self::Other(it.module.clone(), change_in(catalog, module, it)?)));
         changed.or_else(|| (build.cpu != compile::cpu(options)).then_some(Self::Processor))
     }
 

@@ -87,6 +87,18 @@ impl Catalog {
         self.entry(name).get_or_init(|| self.load(name)).clone()
     }
 
+    /// Loads a source that is likely to be wanted. If it is not, a fault in it must go unreported.
+    pub fn prepare(&self, name: &str) {
+        let entry = self.entry(name);
+        if entry.get().is_none()
+            && !self.libraries.iter().any(|library| library.has(name))
+            && let Ok(Some(module)) = self.load(name)
+            && module.supersedes.is_none()
+        {
+            drop(entry.set(Ok(Some(module))));
+        }
+    }
+
     /// Adds a module that has no file.
     pub fn add_generated(&self, name: &str, text: String) -> Found {
         let record = SourceRecord::new(format!("<{name}>"), text.as_bytes());

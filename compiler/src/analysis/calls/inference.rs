@@ -79,10 +79,11 @@ impl<'a> Analyzer<'a> {
             }
         }
         if let Some((variable, values)) = pack {
-            let types: Vec<_> = values
-                .iter()
-                .map(|it| self.default_type(it, Defaults::Template).unwrap_or(Ty::ERROR))
-                .collect();
+            let types: Option<Vec<_>> =
+                values.iter().map(|it| self.default_type(it, Defaults::Template)).collect();
+            let types = types.ok_or_else(|| {
+                Rejection::Other(format!("an argument for `{variable}` has no type of its own"))
+            })?;
             bindings.exact.push((variable, self.tuple_type(types)));
         }
         let result = self.result_of(call, pattern);
