@@ -121,5 +121,5 @@ fn quick_linker() -> Option<&'static str> {
     let path = std::env::var_os("PATH")?;
     let is_installed =
         |name: &&str| std::env::split_paths(&path).any(|it| it.join(format!("ld.{name}")).is_file());
-    ["lld", "mold"].into_iter().find(is_installed)
+    ["mold", "lld"].into_iter().find(is_installed)
 }
