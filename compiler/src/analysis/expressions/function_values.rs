@@ -14,7 +14,9 @@ impl<'a> Analyzer<'a> {
     ) -> Option<Choice<'a>> {
         let values: Vec<_> = types.iter().map(|&ty| self.default_value(ty)).collect();
         let call = Call { arguments: self.positional(&values), worst: Rank::Weak, ..*overloads };
-        self.choose_overload(&call, result).ok().filter(|choice| !choice.function.is_macro())
+        let choice = self.choose_overload(&call, result).ok().filter(|choice| !choice.function.is_macro())?;
+        self.report_signature_faults(choice.function);
+        Some(choice)
     }
 
     /// The result and parameter types that a function's name takes on as a value.

@@ -170,8 +170,13 @@ impl<'a> Analyzer<'a> {
                 .call_interface(iterator, ("tart.core.Iterator", "next"))
                 .unwrap_or_else(|| this.poison());
             let held = this.temporary(next, &mut steps);
-            let (has_item, item) = if held.ty.has_member(Ty::VOID) {
+            let (has_item, item) = if held.ty.union().is_some() && held.ty.has_member(Ty::VOID) {
                 this.present_value(held, Ty::VOID)
+            } else if held.ty == Ty::VOID {
+                (
+                    this.report(sequence.site.error("items of type `void` cannot be told from the end")),
+                    this.poison(),
+                )
             } else {
                 (this.poison(), this.poison())
             };
