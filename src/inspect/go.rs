@@ -163,6 +163,11 @@ impl GoFunction<'_> {
         self.values(self.word(self.fixed_words() + STACK_MAP_INDEX).filter(|_| has_table))
     }
 
+    /// The bytes of its arguments and results. Assembly need not say.
+    pub fn argument_size(&self) -> usize {
+        self.word(2).and_then(|size| usize::try_from(size as i32).ok()).unwrap_or(0)
+    }
+
     pub fn is_assembly(&self) -> bool {
         const ASSEMBLY_FLAG: u8 = 4;
         self.word(self.fixed_words() - 1).is_some_and(|word| word.to_le_bytes()[1] & ASSEMBLY_FLAG != 0)

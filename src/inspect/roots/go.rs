@@ -14,6 +14,9 @@ const STACK_OBJECTS: u8 = 2;
 /// Locals start below the return address and the saved `rbp`.
 const LOCALS_TOP: i64 = -16;
 
+/// How many more roots than there is room for are read. Assembly may understate the size of its arguments.
+const SPARE_ROOTS: usize = 64;
+
 /// Go lists no safepoints: any call in a function that has maps is one.
 pub(super) fn safepoints(binary: &Binary, code: Range<u64>) -> Vec<Safepoint> {
     let function = binary.go_module().and_then(|module| module.function_at(binary, code.start));
@@ -53,7 +56,10 @@ pub(super) fn safepoints(binary: &Binary, code: Range<u64>) -> Vec<Safepoint> {
                 continue;
             };
             let first = if is_local { LOCALS_TOP - 8 * bit_count as i64 } else { 0 };
-            let live = (0..bit_count).filter(|bit| bitmap[bit / 8] >> (bit % 8) & 1 != 0);
+            // A damaged map may run on for megabytes.
+            let room = if is_local { frame_size as usize } else { function.argument_size() } / 8;
+            let live =
+                (0..bit_count).filter(|bit| bitmap[bit / 8] >> (bit % 8) & 1 != 0).take(room + SPARE_ROOTS);
             safepoint.roots.extend(live.map(|bit| Root::at(Place::Memory(slot(first + 8 * bit as i64)))));
         }
         let present = objects.iter().filter(|&&(offset, _)| has_locals || offset >= 0);
@@ -75,10 +81,15 @@ fn bitmap(binary: &Binary, maps: u64, index: usize) -> Option<(usize, &[u8])> {
 fn stack_objects(binary: &Binary, function: &GoFunction<'_>) -> Vec<(i64, u64)> {
     let read = |address| {
         let mut input = binary.cursor(address);
-        let objects = (0..input.u64().filter(|&count| count <= u16::MAX.into())?).map(|_| {
+        // They are in order and do not overlap, so a damaged count does not lead far.
+        let mut free_from = i64::MIN;
+        let objects = (0..input.u64()?).map(|_| {
             let (offset, size, _pointer_bytes, _mask) =
                 (input.i32()?, input.u32()?, input.i32()?, input.u32()?);
-            Some((i64::from(offset) + if offset < 0 { LOCALS_TOP } else { 0 }, size.into()))
+            let offset = i64::from(offset) + if offset < 0 { LOCALS_TOP } else { 0 };
+            let is_in_order =
+                size > 0 && offset >= std::mem::replace(&mut free_from, offset + i64::from(size));
+            is_in_order.then_some((offset, size.into()))
         });
         objects.collect()
     };
