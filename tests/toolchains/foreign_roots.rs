@@ -30,9 +30,7 @@ fn llvm_records(dump: &str) -> Vec<(u64, usize, BTreeSet<Place>)> {
             .expect("a well-formed listing");
         let locations: Vec<&str> = text
             .lines()
-            .filter_map(|line| {
-                Some(line.trim().strip_prefix('#')?.split_once(": ")?.1.split(", size").next()?)
-            })
+            .filter_map(|line| line.trim().strip_prefix('#')?.split_once(": ")?.1.split(", size").next())
             .collect();
         let deopt: usize = locations[2]
             .strip_prefix("Constant ")
