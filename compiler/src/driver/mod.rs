@@ -211,10 +211,13 @@ impl Job<'_> {
     fn executable(&mut self, entry_module: Option<&str>) -> Result<Executable, Failure> {
         let program = self.program(entry_module)?;
         let path = self.cache.path(&[&program.fingerprint()], "exe");
-        if self.options.no_cache || !program.is_self_contained() || !self.cache.is_intact(&path) {
+        let is_reusable = !self.options.no_cache && program.is_self_contained();
+        if !is_reusable || !self.cache.is_intact(&path) {
             self.cache.expect(&path);
             program.link(&path)?;
-            self.cache.seal(&path);
+            if is_reusable {
+                self.cache.seal(&path);
+            }
         }
         Ok(Executable { path, cache: self.cache.clone() })
     }

@@ -10,7 +10,6 @@ use super::misfit::Misfit;
 use super::{compile, notes};
 use crate::codegen;
 use crate::diagnostic::Diagnostic;
-
 use crate::flow::lower::Facts;
 use crate::modules::{Catalog, Code, Failure, Module, paths};
 

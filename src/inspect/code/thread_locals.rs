@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::flow::{self, written_registers};
 use super::{Decoded, Register};
-use crate::inspect::elf::RawSymbol;
+use crate::inspect::names::containing;
 use crate::inspect::{Binary, Symbol, SymbolKind};
 
 pub(crate) struct Layout {
@@ -60,12 +60,7 @@ impl Layout {
     }
 
     fn variable_at(&self, address: u64) -> Option<&Symbol> {
-        let before = &self.variables[..self.variables.partition_point(|it| it.address <= address)];
-        before
-            .chunk_by(|a, b| a.address == b.address)
-            .next_back()?
-            .iter()
-            .find(|it| it.range().contains(&address))
+        containing(&self.variables, address, 0)
     }
 }
 
@@ -168,27 +163,20 @@ fn wide_constant(instruction: &Decoded) -> Option<u64> {
 fn dynamic_slots(binary: &Binary, block: u64) -> FxHashMap<u64, Option<u64>> {
     let mut slots = FxHashMap::default();
     let Some(object) = binary.objects.first().filter(|_| binary.kind().is_linked()) else { return slots };
-    for section in object.sections.iter().filter(|it| it.is_loaded() && it.kind == elf::SHT_RELA) {
-        let symbols: &[RawSymbol] = object.linked(section).map_or(&[], |table| object.table(table));
-        for relocation in object.table::<elf::Rela64<LE>>(section) {
-            let (slot, index) = (relocation.r_offset.get(LE), relocation.r_sym(LE, false) as usize);
-            let symbol = symbols.get(index).filter(|_| index != 0);
-            let offset = match (relocation.r_type(LE, false), symbol) {
-                (_, Some(symbol)) if symbol.st_shndx.get(LE) == elf::SHN_UNDEF => continue,
-                (elf::R_X86_64_DTPMOD64 | elf::R_X86_64_TPOFF64 | elf::R_X86_64_TLSDESC, Some(symbol)) => {
-                    Some(symbol.st_value.get(LE))
-                }
-                (elf::R_X86_64_TPOFF64 | elf::R_X86_64_TLSDESC, None) => {
-                    Some(relocation.r_addend.get(LE) as u64)
-                }
-                // The next word has the offset of a variable of the module's own, or 0 for its whole block.
-                (elf::R_X86_64_DTPMOD64, None) => {
-                    binary.pointer_at(slot.wrapping_add(8)).filter(|&at| at != 0)
-                }
-                _ => continue,
-            };
-            slots.insert(slot, offset.map(|offset| block.wrapping_add(offset)));
-        }
+    for (relocation, symbol) in object.dynamic_relocations() {
+        let slot = relocation.r_offset.get(LE);
+        let symbol = symbol.filter(|_| relocation.r_sym(LE, false) != 0);
+        let offset = match (relocation.r_type(LE, false), symbol) {
+            (_, Some(symbol)) if symbol.st_shndx.get(LE) == elf::SHN_UNDEF => continue,
+            (elf::R_X86_64_DTPMOD64 | elf::R_X86_64_TPOFF64 | elf::R_X86_64_TLSDESC, Some(symbol)) => {
+                Some(symbol.st_value.get(LE))
+            }
+            (elf::R_X86_64_TPOFF64 | elf::R_X86_64_TLSDESC, None) => Some(relocation.r_addend.get(LE) as u64),
+            // The next word has the offset of a variable of the module's own, or 0 for its whole block.
+            (elf::R_X86_64_DTPMOD64, None) => binary.pointer_at(slot.wrapping_add(8)).filter(|&at| at != 0),
+            _ => continue,
+        };
+        slots.insert(slot, offset.map(|offset| block.wrapping_add(offset)));
     }
     slots
 }

@@ -90,31 +90,35 @@ impl Binary {
     }
 
     fn collect_dynamic(&self, object: &Elf, pointers: &mut Vec<(u64, u64)>) {
-        for section in object.sections.iter().filter(|section| section.is_loaded()) {
-            if section.kind == elf::SHT_RELR {
-                let places = object::read::elf::RelrIterator::<super::Header>::new(LE, object.table(section));
-                let word = |place| Some((place, u64::from_le_bytes(self.read_array(place)?)));
-                pointers.extend(places.filter_map(word));
-            }
-            if section.kind != elf::SHT_RELA {
-                continue;
-            }
-            let symbols: &[RawSymbol] = object.linked(section).map_or(&[], |table| object.table(table));
-            for relocation in object.table::<elf::Rela64<LE>>(section) {
-                let index = relocation.r_sym(LE, false) as usize;
-                let base = match (relocation.r_type(LE, false), symbols.get(index)) {
-                    (elf::R_X86_64_RELATIVE | elf::R_X86_64_IRELATIVE, _) => 0,
-                    (elf::R_X86_64_64 | elf::R_X86_64_GLOB_DAT | elf::R_X86_64_JUMP_SLOT, Some(symbol)) => {
-                        let is_import = symbol.st_shndx.get(LE) == elf::SHN_UNDEF;
-                        if is_import { import_address(index) } else { symbol.st_value.get(LE) }
-                    }
-                    _ => continue,
-                };
-                pointers.push((
-                    relocation.r_offset.get(LE),
-                    base.wrapping_add_signed(relocation.r_addend.get(LE)),
-                ));
-            }
+        for section in object.sections.iter().filter(|it| it.is_loaded() && it.kind == elf::SHT_RELR) {
+            let places = object::read::elf::RelrIterator::<super::Header>::new(LE, object.table(section));
+            let word = |place| Some((place, u64::from_le_bytes(self.read_array(place)?)));
+            pointers.extend(places.filter_map(word));
         }
+        for (relocation, symbol) in object.dynamic_relocations() {
+            let base = match (relocation.r_type(LE, false), symbol) {
+                (elf::R_X86_64_RELATIVE | elf::R_X86_64_IRELATIVE, _) => 0,
+                (elf::R_X86_64_64 | elf::R_X86_64_GLOB_DAT | elf::R_X86_64_JUMP_SLOT, Some(symbol)) => {
+                    let is_import = symbol.st_shndx.get(LE) == elf::SHN_UNDEF;
+                    let index = relocation.r_sym(LE, false) as usize;
+                    if is_import { import_address(index) } else { symbol.st_value.get(LE) }
+                }
+                _ => continue,
+            };
+            pointers
+                .push((relocation.r_offset.get(LE), base.wrapping_add_signed(relocation.r_addend.get(LE))));
+        }
+    }
+}
+
+impl Elf {
+    /// The relocations that the loader applies, each with its symbol.
+    pub fn dynamic_relocations(&self) -> impl Iterator<Item = (&elf::Rela64<LE>, Option<&RawSymbol>)> {
+        let tables = self.sections.iter().filter(|it| it.is_loaded() && it.kind == elf::SHT_RELA);
+        tables.flat_map(|section| {
+            let symbols: &[RawSymbol] = self.linked(section).map_or(&[], |table| self.table(table));
+            let relocations = self.table::<elf::Rela64<LE>>(section).iter();
+            relocations.map(move |relocation| (relocation, symbols.get(relocation.r_sym(LE, false) as usize)))
+        })
     }
 }

@@ -155,7 +155,7 @@ impl Binary {
     }
 }
 
-fn containing(symbols: &[Symbol], address: u64, least_size: u64) -> Option<&Symbol> {
+pub(super) fn containing(symbols: &[Symbol], address: u64, least_size: u64) -> Option<&Symbol> {
     /// Hand-written code nests a few entry points inside a function.
     const NESTING: usize = 4;
     let before = &symbols[..symbols.partition_point(|symbol| symbol.address <= address)];

@@ -145,6 +145,11 @@ impl Trace {
         self.is_followed[block]
     }
 
+    /// How many steps come before the frame's rule holds: gcc starts a cold part with a `nop` if a landing pad is first.
+    pub fn leading_padding(&self) -> usize {
+        self.steps.iter().take_while(|step| is_padding(&step.instruction)).count()
+    }
+
     pub fn is_unwind_edge(&self, from: usize, to: usize) -> bool {
         self.cfg.edges_from(from).last().is_some_and(|edge| edge.to == to && edge.kind == EdgeKind::Unwind)
     }
@@ -171,10 +176,8 @@ impl Trace {
     fn assumed(&self, block: usize) -> Pointers {
         let on_call = (block == 0).then_some(Slot { register: Register::RSP, offset: 8 });
         let mut pointers = [None; 16];
-        // gcc starts a cold part with a `nop` if a landing pad comes first, and gives the frame's rule after it.
-        let first = self.steps[self.blocks[block].start..].iter().find(|step| !is_padding(&step.instruction));
-        let start =
-            first.filter(|_| block == 0).map_or(self.cfg.blocks[block].address, |step| step.instruction.ip());
+        let entry = (block == 0).then(|| self.steps.get(self.leading_padding())).flatten();
+        let start = entry.map_or(self.cfg.blocks[block].address, |step| step.instruction.ip());
         let rule = row_at(&self.rows, start).map_or(on_call, |row| row.frame_address);
         if let Some(rule) = rule.filter(|rule| rule.register.0 < 16) {
             pointers[usize::from(rule.register.0)] = i32::try_from(rule.offset.wrapping_neg()).ok();

@@ -6,7 +6,6 @@ use rayon::prelude::*;
 
 use super::{Check, Finding, Severity};
 use crate::inspect::cancellation::is_wanted;
-use crate::inspect::code::flow::is_padding;
 use crate::inspect::code::unwind::row_at;
 use crate::inspect::roots::{RootFormat, Safepoint};
 use crate::inspect::trace::{Step, Trace};
@@ -73,8 +72,8 @@ impl Comparison {
 }
 
 fn rule_faults(binary: &Binary, function: &Symbol, trace: &Trace) -> Vec<Finding> {
-    let leading_padding = trace.steps.iter().take_while(|step| is_padding(&step.instruction)).count();
-    let comparisons = (leading_padding..trace.steps.len()).filter_map(|index| Comparison::at(trace, index));
+    let comparisons =
+        (trace.leading_padding()..trace.steps.len()).filter_map(|index| Comparison::at(trace, index));
     let mismatches: Vec<Comparison> = comparisons.filter(|it| it.error() != 0).collect();
     let step_of = |comparison: &Comparison| &trace.steps[comparison.step];
     // One wrong rule shows at every instruction until the next rule, so each size of error is told once,
