@@ -107,15 +107,7 @@ impl<'a> Analyzer<'a> {
         ty: Option<Ty<'a>>,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let declared = ty.map(|ty| {
-            if let Some(&[null, only]) = ty.union()
-                && null == Ty::NULL
-            {
-                only
-            } else {
-                ty
-            }
-        });
+        let declared = ty.map(|ty| ty.optional_of().unwrap_or(ty));
         let bare =
             declared.and_then(|ty| if let TyKind::Enum(def, _) = ty.kind() { Some(def) } else { None });
         let outer = self.context.bare_enum;

@@ -119,9 +119,9 @@ impl<'a> Analyzer<'a> {
             }
             (TyKind::Float, TyKind::Double) => true,
             // Of unions, only an optional and one of references have members.
-            (TyKind::Union(members), TyKind::Composite(protocol)) if protocol.is_protocol() => {
-                match members {
-                    &[null, only] if null == Ty::NULL => self.is_subtype(only, of),
+            (TyKind::Union(_), TyKind::Composite(protocol)) if protocol.is_protocol() => {
+                match ty.optional_of() {
+                    Some(only) => self.is_subtype(only, of),
                     _ => {
                         ty.is_pointer() && {
                             let object = self.object_type();

@@ -18,10 +18,7 @@ impl<'a> Analyzer<'a> {
             let other = self.settle(other, Defaults::Variable);
             let test = self.is_null(other);
             self.after(null, test)
-        } else if [left, right]
-            .iter()
-            .any(|it| matches!(it.ty.union(), Some(&[null, only]) if null == Ty::NULL && is_scalar(only)))
-        {
+        } else if [left, right].iter().any(|it| it.ty.optional_of().is_some_and(is_scalar)) {
             self.optional_identity(left, right)
         } else if let Some(result) =
             equality.and_then(|operator| self.builtin_operator(operator, left, right))

@@ -58,9 +58,7 @@ impl<'a> Analyzer<'a> {
         found: &mut Vec<Def<'a>>,
     ) {
         if let Some(members) = ty.union() {
-            if let &[null, only] = members
-                && null == Ty::NULL
-            {
+            if let Some(only) = ty.optional_of() {
                 self.associated_functions(only, name, found);
             } else if ty.is_pointer() {
                 members.iter().for_each(|&member| self.associated_functions(member, name, found));

@@ -133,8 +133,8 @@ impl<'a> Analyzer<'a> {
 
     /// The `T` of a `T?`, which throws if it is null, and any other value itself.
     pub(in crate::analysis) fn unwrap_optional(&mut self, value: Expr<'a>) -> Expr<'a> {
-        match value.ty.union() {
-            Some(&[null, only]) if null == Ty::NULL => {
+        match value.ty.optional_of() {
+            Some(only) => {
                 let present = only.qualified(value.ty.qualifier);
                 let has_parts = only.is_struct() || matches!(only.kind(), TyKind::NativeArray(..));
                 if has_parts && value.is_place() {

@@ -290,6 +290,14 @@ impl<'a> Ty<'a> {
         if let TyKind::Union(members) = self.kind() { Some(members) } else { None }
     }
 
+    /// The `T` of a `T?`.
+    pub fn optional_of(self) -> Option<Self> {
+        match self.union()? {
+            &[null, only] if null == Ty::NULL => Some(only),
+            _ => None,
+        }
+    }
+
     /// The members of a union, and any other type alone.
     pub fn members(self) -> Vec<Self> {
         self.union().map_or_else(|| vec![self], <[Self]>::to_vec)

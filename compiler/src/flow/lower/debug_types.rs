@@ -69,14 +69,9 @@ impl<'a> Lowering<'_, 'a> {
                         .collect(),
                 )
             }
-            TyKind::Union(members) if ty.is_pointer() => {
-                let target = if let &[null, only] = members
-                    && null == Ty::NULL
-                {
-                    only
-                } else {
-                    self.analyzer.object_type()
-                };
+            TyKind::Union(_) if ty.is_pointer() => {
+                let target =
+                    if let Some(only) = ty.optional_of() { only } else { self.analyzer.object_type() };
                 DebugKind::Pointer(Some(self.described(target, true)))
             }
             TyKind::Union(members) => {

@@ -104,8 +104,7 @@ impl<'a> FunctionLowering<'_, '_, 'a> {
         self.discard(failure);
         self.builder.unreachable();
         self.builder.switch_to(next);
-        let only = optional.ty.members().into_iter().find(|&member| member != Ty::NULL);
-        place.plus(self.member(optional.ty, only.unwrap_or(Ty::NULL)).1)
+        place.plus(self.member(optional.ty, optional.ty.optional_of().unwrap_or(Ty::NULL)).1)
     }
 
     fn shifted(&mut self, op: Binary, word: Value, count: u32) -> Value {
